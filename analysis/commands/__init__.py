@@ -1,0 +1,1 @@
+"""Commands that work on finished tests: argument parsing and printing only."""

@@ -1,0 +1,1 @@
+"""Cycles and what they measure."""

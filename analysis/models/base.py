@@ -1,0 +1,111 @@
+"""The interface of every hysteresis model."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from analysis.record import Record
+    from daq.setup.specimen import Specimen
+
+Array = NDArray[np.float64]
+State = Any
+"""All that a model remembers of the history. It is never changed in place."""
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Which rotation and moment a model learned, and over what range."""
+
+    x_name: str
+    x_unit: str
+    y_name: str
+    y_unit: str
+    x_min: float
+    x_max: float
+    y_peak: float
+    travel: float
+    """The longest cumulative travel in x among the training records."""
+    sources: tuple[str, ...] = ()
+    simulated: bool = False
+    notes: tuple[str, ...] = ()
+    """What training assumed."""
+
+    @classmethod
+    def of(cls, records: Sequence[Record]) -> Basis:
+        """The basis of records that share their units."""
+        first = records[0]
+        paths = [record.x.values[np.isfinite(record.x.values)] for record in records]
+        return cls(
+            first.x.name,
+            first.x.unit,
+            first.y.name,
+            first.y.unit,
+            x_min=min(float(path.min()) for path in paths),
+            x_max=max(float(path.max()) for path in paths),
+            y_peak=max(float(np.nanmax(np.abs(record.y.values))) for record in records),
+            travel=max(float(np.abs(np.diff(path)).sum()) for path in paths),
+            sources=tuple(record.source for record in records),
+            simulated=any(record.simulated for record in records),
+        )
+
+
+@dataclass(frozen=True)
+class Training:
+    """How to train. `options` holds a model's own settings, from `--set NAME=VALUE`."""
+
+    seed: int = 0
+    options: dict[str, str] = field(default_factory=dict)
+    progress: Callable[[float, str], None] = lambda fraction, stage: None
+
+
+class Model(ABC):
+    """A rate-independent law from a history of rotation to moment, in the units of its basis."""
+
+    name: ClassVar[str]
+    option_names: ClassVar[tuple[str, ...]] = ()
+    basis: Basis
+
+    @classmethod
+    @abstractmethod
+    def train(cls, records: Sequence[Record], training: Training) -> Self:
+        """Fit all the records. A NaN in y is an unmeasured point whose x still moves the state."""
+
+    @abstractmethod
+    def initial_state(self) -> State:
+        """The virgin state, at rest at zero rotation."""
+
+    @abstractmethod
+    def step(self, state: State, rotation: float) -> tuple[State, float]:
+        """Move straight to `rotation`; return the new state and its moment."""
+
+    @abstractmethod
+    def tangent(self, state: State) -> float:
+        """The slope of moment over rotation at the end of the step that led to `state`."""
+
+    @abstractmethod
+    def predict(self, rotation: Array) -> Array:
+        """The free-running moment along a whole finite history, from the virgin state."""
+
+    @abstractmethod
+    def pack(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        """What a model file holds besides the basis: JSON settings and named arrays."""
+
+    @classmethod
+    @abstractmethod
+    def unpack(cls, basis: Basis, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Self:
+        """The inverse of `pack`."""
+
+    def band(self, rotation: Array, moment: Array) -> Array | None:
+        """The half-width of the uncertainty band around a prediction, if the model has one."""
+        return None
+
+    def for_joint(self, specimen: Specimen) -> Model | None:
+        """The same law applied to another design, if the model can transfer."""
+        return None

@@ -1,0 +1,1 @@
+"""Laboratory files and archived runs, read as records."""

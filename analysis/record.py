@@ -1,0 +1,84 @@
+"""The one type that every reader returns and every analysis takes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from daq.errors import UserError
+
+if TYPE_CHECKING:
+    from daq.archive.run import Run
+    from daq.setup.rig import Rig
+    from daq.setup.specimen import Specimen
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One measured or derived quantity. NaN marks a value that was not measured; `unit` may be empty."""
+
+    name: str
+    unit: str
+    values: NDArray[np.float64]
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """Columns of equal length, and which of them are the deformation (x) and the action (y)."""
+
+    source: str
+    columns: tuple[Column, ...]
+    x_index: int | None = None
+    y_index: int | None = None
+    notes: tuple[str, ...] = ()
+    """What the reader chose, assumed or set aside. Commands and reports show them."""
+    run: Run | None = None
+    rig: Rig | None = None
+    specimen: Specimen | None = None
+
+    @classmethod
+    def of(cls, x: ArrayLike, y: ArrayLike, x_unit: str = "", y_unit: str = "", source: str = "arrays") -> Record:
+        """A record of two arrays."""
+        xs, ys = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+        if xs.ndim != 1 or xs.shape != ys.shape:
+            raise UserError(f"{source}: x and y must be lists of equal length, not {xs.shape} and {ys.shape}.")
+        return cls(source, (Column("x", x_unit, xs), Column("y", y_unit, ys)), 0, 1)
+
+    def __len__(self) -> int:
+        return len(self.columns[0].values)
+
+    @property
+    def x(self) -> Column:
+        return self._chosen(self.x_index, "--x")
+
+    @property
+    def y(self) -> Column:
+        return self._chosen(self.y_index, "--y")
+
+    @property
+    def simulated(self) -> bool:
+        return self.run is not None and self.run.simulated
+
+    def get(self, name: str) -> Column | None:
+        """The column of exactly this name, such as a run's `moment_face` or `panel_shear`."""
+        return next((column for column in self.columns if column.name == name), None)
+
+    def with_y(self, values: NDArray[np.float64]) -> Record:
+        """The same record with other y values, for example with held-out cycles blanked."""
+        y = self.y
+        return replace(self, columns=tuple(replace(c, values=values) if c is y else c for c in self.columns))
+
+    def listing(self) -> str:
+        return ", ".join(f"{number}: {column.label}" for number, column in enumerate(self.columns, 1))
+
+    def _chosen(self, index: int | None, option: str) -> Column:
+        if index is None:
+            raise UserError(f"{self.source}: choose a column with {option}. The columns are {self.listing()}.")
+        return self.columns[index]

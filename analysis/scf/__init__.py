@@ -1,0 +1,1 @@
+"""Stress concentration in tubular joints."""

@@ -1,0 +1,1 @@
+"""Journal, finished run and catalogue."""

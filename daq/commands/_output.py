@@ -1,0 +1,70 @@
+"""What every command prints with: results on standard output, remarks and progress on standard error."""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+
+# Names and notes come from users' files: an escape sequence in one must not reach the terminal.
+_CONTROL = {code: " " for code in (*range(32), *range(127, 160)) if code != ord("\n")}
+
+
+def say(text: str) -> None:
+    """Print a result."""
+    print(text.translate(_CONTROL))
+
+
+def remark(text: str) -> None:
+    """Print something that is not the result."""
+    print(text.translate(_CONTROL), file=sys.stderr)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_json(value: object) -> None:
+    """Print strict JSON: NumPy values as plain ones, NaN as null, paths and dates as text."""
+    print(json.dumps(_plain(value), indent=2, default=str))
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return "-" if math.isnan(value) else f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+    return "-" if value is None else str(value).replace("\n", " ")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print aligned columns, never wrapped or cut, so that a path can be copied from them."""
+    cells = [list(header), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[float, str], None]]:
+    """Show a bar on a terminal. The callback takes the fraction done and a word on the present stage."""
+    if not sys.stderr.isatty():
+        yield lambda fraction, stage: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=1.0)
+        yield lambda fraction, stage: bar.update(
+            task, completed=fraction, description=f"{title} {stage}".translate(_CONTROL)
+        )

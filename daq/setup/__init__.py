@@ -1,0 +1,1 @@
+"""Descriptions of rig, specimen and protocol: validated, frozen, read from TOML."""

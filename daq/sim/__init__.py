@@ -1,0 +1,1 @@
+"""A simulated rig and specimen behind the driver interfaces."""
