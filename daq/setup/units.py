@@ -1,0 +1,134 @@
+"""Units as people spell them, and conversion to the program's own: mm, kN, kN m, rad, MPa and s.
+
+pint is given a known unit and never a user's text: left to itself it reads `1,5 mm` as 15 mm and `kNm` as
+something else. It takes half a second to load, so it is imported only when two units differ.
+"""
+
+import math
+import re
+from functools import cache
+from typing import Any
+
+_FORCES = {
+    "kN": "kN|kilonewton|kilonewtons",
+    "N": "N|newton|newtons",
+    "MN": "MN",
+    "daN": "daN",
+    "kip": "kip|kips|kipf|klbf",
+    "lbf": "lbf|lb|lbs",
+    "kgf": "kgf|kp",
+    "tf": "tf|tonf",
+}
+_LENGTHS = {
+    "mm": "mm|millimetre|millimetres|millimeter|millimeters",
+    "m": "m|metre|metres|meter|meters",
+    "cm": "cm",
+    "µm": "µm|um|micron|microns",
+    "in": 'in|inch|inches|"',
+    "ft": "ft|foot|feet",
+}
+_TIMES = {"s": "s|sec|secs|second|seconds", "ms": "ms|msec", "min": "min|minute|minutes", "h": "h|hr|hour|hours"}
+
+
+def _powers(power: int) -> dict[str, str]:
+    return {f"{unit}{power}": f"{unit}{power}" for unit in ("mm", "cm", "m", "in")}
+
+
+# For each kind, each unit's usual spelling and the others. The first unit of a kind is the program's own.
+_KINDS: dict[str, dict[str, str]] = {
+    "length": _LENGTHS,
+    "force": _FORCES,
+    "moment": {
+        f"{force} {length}": "|".join(
+            f"{f}{length}|{length}{f}" if length in ("in", "ft") else f"{f}{length}" for f in spellings.split("|")
+        )
+        for force, spellings in _FORCES.items()
+        for length in ("m", "mm", "cm", "in", "ft")
+    },
+    "angle": {"rad": "rad|rads|radian|radians", "mrad": "mrad|milliradians", "deg": "deg|°|degree|degrees"},
+    "stress": {"MPa": "MPa|N/mm2", "GPa": "GPa|kN/mm2", "kPa": "kPa", "Pa": "Pa|N/m2"}
+    | {"ksi": "ksi", "psi": "psi", "bar": "bar"},
+    "time": _TIMES,
+    "speed": {
+        f"{length}/{time}": "|".join(f"{length}/{t}" for t in _TIMES[time].split("|"))
+        for length in ("mm", "m", "in")
+        for time in ("s", "min")
+    },
+    "rate": {"Hz": "Hz|S/s|1/s", "kHz": "kHz|kS/s"},
+    "area": _powers(2),
+    "modulus": _powers(3),
+    "inertia": _powers(4),
+    "strain": {"mm/mm": "mm/mm|m/m|in/in|strain", "%": "%|percent|pct", "mm/m": "mm/m|‰"}
+    | {"µm/m": "µm/m|um/m|µε|ue|µe|microstrain|ustrain|µstrain"},
+    "voltage": {"V": "V|volt|volts", "mV": "mV"},
+    "current": {"mA": "mA", "A": "A"},
+    "bridge": {"mV/V": "mV/V", "V/V": "V/V"},
+}
+_KIND = {unit: kind for kind, units in _KINDS.items() for unit in units}
+_NUMBER = re.compile(r"\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(.*)", re.DOTALL)
+
+
+def _key(text: str) -> str:
+    return re.sub(r"[\s*·⋅.^_-]", "", text.translate(str.maketrans("²³⁴", "234"))).casefold()
+
+
+_SPELLINGS = {
+    _key(spelling): unit for units in _KINDS.values() for unit, text in units.items() for spelling in text.split("|")
+}
+
+
+def canonical(text: str) -> str | None:
+    """The usual spelling of a unit (`KN-m` gives `kN m`), or None if it is not known."""
+    # Letter case is ignored, except where that would read a milli- as a mega-.
+    return None if text.strip().startswith(("mN", "mPa")) else _SPELLINGS.get(_key(text))
+
+
+def kind_of(unit: str) -> str | None:
+    """What a unit measures: `length`, `force`, `moment`, `angle`, `stress`, `time`, `strain` and so on."""
+    return _KIND.get(canonical(unit) or "")
+
+
+def own_unit(kind: str) -> str:
+    """The unit in which the program holds this kind of quantity."""
+    return next(iter(_KINDS[kind]))
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry()
+
+
+@cache
+def factor(source: str, target: str) -> float:
+    """What a value in `source` is multiplied by to give it in `target`. Raises ValueError if they do not convert."""
+    old, new = canonical(source), canonical(target)
+    if source == target or (old is not None and old == new):
+        return 1.0
+    if old is None or new is None:
+        raise ValueError(f"the unit {source if old is None else target!r} is not known")
+    # Drift is often given in percent.
+    if _KIND[old] != _KIND[new] and not ("%" in (old, new) and "angle" in (_KIND[old], _KIND[new])):
+        raise ValueError(f"{source!r} is a unit of {_KIND[old]}, not of {_KIND[new]}")
+    one, other = (re.sub(r"(\d)", r"**\1", unit).replace(" ", "*") for unit in (old, new))
+    return float(f"{_registry().Quantity(1.0, one).m_as(other):.15g}")
+
+
+def split(text: str) -> tuple[float, str]:
+    """A quantity's number and its unit as written. Raises ValueError unless the number is unambiguous."""
+    match = _NUMBER.fullmatch(text.replace("\N{MINUS SIGN}", "-"))
+    if match is None or not math.isfinite(float(match[1])):
+        raise ValueError(f'{text!r} must be a number and a unit, such as "1500 mm"')
+    unit = match[2].strip()
+    if re.match(r"[\d,./']", unit):
+        raise ValueError(f"{text!r} is ambiguous: write the number with a decimal point and no other separator")
+    return float(match[1]), unit
+
+
+def quantity(text: str, unit: str) -> float:
+    """The value in `unit` of a quantity such as `"225 kip"`. Raises ValueError."""
+    value, written = split(text)
+    if not written:
+        raise ValueError(f'{text!r} needs a unit, such as "{value:g} {unit}"')
+    return value * factor(written, unit)

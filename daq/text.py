@@ -1,0 +1,16 @@
+"""Bytes to text, for every file that people write."""
+
+from pathlib import Path
+
+from daq.errors import UserError
+
+
+def decode(data: bytes, source: str | Path) -> str:
+    """The text of a file saved as UTF-8, UTF-16 or Windows-1252."""
+    from charset_normalizer import from_bytes
+
+    # Left unrestricted, the library is slow and takes short Western files for Asian ones.
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if match is None:
+        raise UserError(f"{source}: this is not a text file. Save it as UTF-8.")
+    return str(match)
