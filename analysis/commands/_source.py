@@ -1,0 +1,49 @@
+"""The argument and options of every command that takes a record."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from daq.commands._output import remark
+
+if TYPE_CHECKING:
+    from analysis.record import Record
+
+Source = Annotated[Path, typer.Argument(metavar="SOURCE", help="An archived run or a laboratory file.")]
+Sources = Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Archived runs or laboratory files.")]
+XOption = Annotated[
+    str | None, typer.Option("--x", metavar="COLUMN", help="The deformation: a column's name, or its number from 1.")
+]
+YOption = Annotated[
+    str | None, typer.Option("--y", metavar="COLUMN", help="The force or moment: a name, or a number from 1.")
+]
+RigOption = Annotated[
+    Path | None, typer.Option("--rig", metavar="RIG", help="Put the file's channels through this rig's kinematics.")
+]
+SpecimenOption = Annotated[
+    Path | None, typer.Option("--specimen", metavar="SPECIMEN", help="The specimen file: members and strengths.")
+]
+
+
+def load_source(
+    source: Path,
+    x: str | None = None,
+    y: str | None = None,
+    rig: Path | None = None,
+    specimen: Path | None = None,
+    need_y: bool = True,
+) -> Record:
+    """Load a record, and tell the user what the reader chose, assumed or set aside."""
+    from analysis.readers import load
+
+    record = load(source, x, y, rig, specimen, need_y)
+    print_notes(record)
+    return record
+
+
+def print_notes(record: Record) -> None:
+    for note in record.notes:
+        remark(f"{Path(record.source).name}: {note}")
