@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.learning.travel import length
+from daq.errors import UserError
+
 if TYPE_CHECKING:
     from analysis.record import Record
     from daq.setup.specimen import Specimen
@@ -31,7 +34,7 @@ class Basis:
     x_max: float
     y_peak: float
     travel: float
-    """The longest cumulative travel in x among the training records."""
+    """The longest cumulative travel in x among the training records, without their noise."""
     sources: tuple[str, ...] = ()
     simulated: bool = False
     notes: tuple[str, ...] = ()
@@ -50,7 +53,7 @@ class Basis:
             x_min=min(float(path.min()) for path in paths),
             x_max=max(float(path.max()) for path in paths),
             y_peak=max(float(np.nanmax(np.abs(record.y.values))) for record in records),
-            travel=max(float(np.abs(np.diff(path)).sum()) for path in paths),
+            travel=max(length(path) for path in paths),
             sources=tuple(record.source for record in records),
             simulated=any(record.simulated for record in records),
         )
@@ -64,12 +67,28 @@ class Training:
     options: dict[str, str] = field(default_factory=dict)
     progress: Callable[[float, str], None] = lambda fraction, stage: None
 
+    def whole(self, name: str, default: int, low: int, high: int) -> int:
+        """An option that is a whole number from `low` to `high`."""
+        text = self.options.get(name, str(default)).strip()
+        if not (text.isdecimal() and low <= int(text) <= high):
+            raise UserError(f"--set {name}={text}: give a whole number from {low} to {high}.")
+        return int(text)
+
+    def choice(self, name: str, *choices: str) -> str:
+        """An option that is one of some words; the first is the default."""
+        text = self.options.get(name, choices[0]).strip().lower()
+        if text not in choices:
+            raise UserError(f"--set {name}={text}: choose from {', '.join(choices)}.")
+        return text
+
 
 class Model(ABC):
     """A rate-independent law from a history of rotation to moment, in the units of its basis."""
 
     name: ClassVar[str]
     option_names: ClassVar[tuple[str, ...]] = ()
+    needs_joint: ClassVar[bool] = False
+    """Whether training needs each record's `specimen`."""
     basis: Basis
 
     @classmethod
@@ -109,3 +128,12 @@ class Model(ABC):
     def for_joint(self, specimen: Specimen) -> Model | None:
         """The same law applied to another design, if the model can transfer."""
         return None
+
+    @classmethod
+    def of_joint(cls, specimen: Specimen, training: Training) -> Self | None:
+        """The model of a joint from its description alone, if this kind needs no test."""
+        return None
+
+    def summary(self) -> dict[str, Any]:
+        """Short facts about the fitted model, which `train` prints."""
+        return {}

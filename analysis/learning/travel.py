@@ -1,0 +1,63 @@
+"""Resampling along travel, which makes learning independent of a record's sampling rate and pauses."""
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+
+def travel(x: Array) -> Array:
+    """The cumulative distance moved, from 0 at the first point."""
+    return np.cumsum(np.abs(np.diff(x, prepend=x[:1])))
+
+
+def reversals(x: Array, gate: float) -> NDArray[np.intp]:
+    """The indices of both ends of a finite history, and of each extreme from which x then retreats more than `gate`."""
+    moves = np.diff(x)
+    moving = np.flatnonzero(moves)
+    candidates = np.append(moving[:-1][np.diff(np.sign(moves[moving])) != 0] + 1, len(x) - 1)
+    found, extreme, reached, direction = [0], 0, float(x[0]), 0
+    for index, value in zip(candidates.tolist(), x[candidates].tolist(), strict=True):
+        if direction * (value - reached) > 0:
+            extreme, reached = index, value
+        elif abs(value - reached) > gate:
+            found.append(extreme)
+            extreme, reached, direction = index, value, 1 if value > reached else -1
+    return np.unique([*found, extreme, len(x) - 1])
+
+
+def even_positions(x: Array, step: float) -> Array:
+    """Fractional row numbers about `step` of travel apart along a finite history, with every reversal among them.
+
+    Wiggles smaller than `step` are noise: they add no travel and no reversal.
+    """
+    turns = reversals(x, step)
+    positions = [np.zeros(1)]
+    for start, end in pairwise(turns):
+        advance = np.maximum.accumulate((x[start : end + 1] - x[start]) * np.sign(x[end] - x[start]))
+        if advance[-1] > 0:
+            levels = np.linspace(0, advance[-1], max(round(advance[-1] / step), 1) + 1)[1:]
+            after = np.searchsorted(advance, levels)
+            before = (x[start + after - 1] - x[start]) * np.sign(x[end] - x[start])
+            positions.append(start + after - (advance[after] - levels) / (advance[after] - before))
+    return np.concatenate(positions)
+
+
+def at(positions: Array, values: Array) -> Array:
+    """Values at fractional row numbers; NaN next to a NaN."""
+    return np.interp(positions, np.arange(len(values)), values)
+
+
+def resample(x: Array, y: Array, step: float) -> tuple[Array, Array]:
+    """The path at even steps of travel. Rows with no x are dropped; y is NaN wherever a neighbouring row's is."""
+    known = np.isfinite(x)
+    positions = even_positions(x[known], step)
+    return at(positions, x[known]), at(positions, y[known])
+
+
+def length(x: Array) -> float:
+    """A history's travel without its noise: wiggles under 1 % of its range do not count."""
+    x = x[np.isfinite(x)]
+    return float(travel(x[reversals(x, 0.01 * np.ptp(x))])[-1])

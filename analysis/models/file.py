@@ -1,0 +1,72 @@
+"""The model file: a NumPy .npz archive of a JSON header and plain arrays. It holds no pickle."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import asdict
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from analysis.models.base import Basis, Model
+from analysis.models.catalogue import model_class
+from daq.errors import UserError
+
+FORMAT = "jointlab model"
+VERSION = 1
+MAX_BYTES = 256 * 2**20
+
+
+def save(model: Model, path: str | Path) -> None:
+    """Write exactly `path`. A file already there is replaced only once the new one is whole."""
+    settings, arrays = model.pack()
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "model": model.name,
+        "basis": asdict(model.basis),
+        "settings": settings,
+    }
+    members: dict[str, Any] = {f"arrays/{name}": array for name, array in arrays.items()}
+    content = BytesIO()
+    np.savez_compressed(content, allow_pickle=False, header=json.dumps(header), **members)
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.part")
+    try:
+        draft.write_bytes(content.getvalue())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def is_model_file(path: str | Path) -> bool:
+    if not Path(path).is_file() or not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return "header.npy" in archive.namelist()
+
+
+def load(path: str | Path) -> Model:
+    """Read a file written by `save` or `jointlab train`."""
+    if not Path(path).exists():
+        raise UserError(f"{path}: there is no such model file. Make one with `jointlab train SOURCE --out {path}`.")
+    try:
+        if not is_model_file(path):
+            raise UserError(f"{path}: this is not a whole model file. Give a file written by `jointlab train`.")
+        with np.load(path, allow_pickle=False) as archive:
+            if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
+                raise UserError(f"{path}: a model file may hold {MAX_BYTES >> 20} MB at most. Train it again.")
+            header = json.loads(str(archive["header"]))
+            if header["version"] > VERSION:
+                raise UserError(
+                    f"{path}: model format {header['version']} is newer than this jointlab reads ({VERSION}). "
+                    "Upgrade jointlab."
+                )
+            arrays = {name.removeprefix("arrays/"): archive[name] for name in archive if name != "header"}
+        basis = {key: tuple(value) if isinstance(value, list) else value for key, value in header["basis"].items()}
+        return model_class(header["model"]).unpack(Basis(**basis), header["settings"], arrays)
+    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
+        raise UserError(f"{path}: the model file is damaged ({error}). Restore it or train it again.") from error
