@@ -28,17 +28,20 @@ def reversals(x: Array, gate: float) -> NDArray[np.intp]:
     return np.unique([*found, extreme, len(x) - 1])
 
 
-def even_positions(x: Array, step: float) -> Array:
+def even_positions(x: Array, step: float, exact: bool = False) -> Array:
     """Fractional row numbers about `step` of travel apart along a finite history, with every reversal among them.
 
-    Wiggles smaller than `step` are noise: they add no travel and no reversal.
+    Wiggles smaller than `step` are noise: they add no travel and no reversal. Each leg is divided equally or,
+    if `exact`, into whole steps and a remainder.
     """
     turns = reversals(x, step)
     positions = [np.zeros(1)]
     for start, end in pairwise(turns):
         advance = np.maximum.accumulate((x[start : end + 1] - x[start]) * np.sign(x[end] - x[start]))
         if advance[-1] > 0:
-            levels = np.linspace(0, advance[-1], max(round(advance[-1] / step), 1) + 1)[1:]
+            steps = advance[-1] / step
+            whole = np.minimum(np.arange(1, np.ceil(steps - 1e-9) + 1) * step, advance[-1])
+            levels = whole if exact else np.linspace(0, advance[-1], max(round(steps), 1) + 1)[1:]
             after = np.searchsorted(advance, levels)
             before = (x[start + after - 1] - x[start]) * np.sign(x[end] - x[start])
             positions.append(start + after - (advance[after] - levels) / (advance[after] - before))
@@ -50,11 +53,18 @@ def at(positions: Array, values: Array) -> Array:
     return np.interp(positions, np.arange(len(values)), values)
 
 
-def resample(x: Array, y: Array, step: float) -> tuple[Array, Array]:
-    """The path at even steps of travel. Rows with no x are dropped; y is NaN wherever a neighbouring row's is."""
+def resample(x: Array, y: Array, step: float, exact: bool = False) -> tuple[Array, Array]:
+    """The path at even steps of travel. Rows with no x are dropped, and y is NaN along unmeasured stretches."""
     known = np.isfinite(x)
-    positions = even_positions(x[known], step)
-    return at(positions, x[known]), at(positions, y[known])
+    x, y = x[known], y[known]
+    positions = even_positions(x, step, exact)
+    values, rows = at(positions, y), np.flatnonzero(np.isfinite(y))
+    if len(rows):
+        # A measured row between empty ones must not be lost: it sets the nearest new point.
+        nearest = np.rint(np.interp(rows, positions, np.arange(len(positions)))).astype(int)
+        lone = nearest[np.isnan(values[nearest])]
+        values[lone] = np.interp(positions[lone], rows, y[rows])
+    return at(positions, x), values
 
 
 def length(x: Array) -> float:
