@@ -1,0 +1,69 @@
+"""A specimen and its joint. The one form serves as specimen file and as joint file."""
+
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from daq.setup.description import Description
+from daq.setup.details import Details, details_of
+from daq.setup.joint import Connection, Design, FlangePlate, Setup, Springs
+from daq.setup.parts import Member
+
+
+class Specimen(Description):
+    """A beam joined to a column. Its properties give the best known values; `nominal` gives those of the drawing."""
+
+    name: str = "joint"
+    notes: str = ""
+    tags: tuple[str, ...] = ()
+    beam: Member
+    column: Member
+    connection: Connection
+    design: Design = Field(default_factory=Design)
+    springs: Springs = Field(default_factory=Springs)
+    setup: Setup = Field(default_factory=Setup)
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        details = self.details
+        if self.load_distance is not None and self.load_distance - self.column.h / 2 <= details.hinge_distance:
+            raise ValueError("setup: the load lies within the joint; check its distance and the unit")
+        if self.setup.column_height is not None and self.setup.column_height <= self.z:
+            raise ValueError("setup.column_height: the column is shorter than the beam is deep; check the unit")
+        return self
+
+    @property
+    def details(self) -> Details:
+        """The plates and bolts, with what the file leaves out assumed."""
+        return details_of(self.beam, self.column, self.connection)
+
+    @property
+    def nominal(self) -> Self:
+        """The specimen as drawn: no as-built dimensions and no coupon strengths."""
+        return self.model_validate(_as_drawn(self.model_dump(mode="json")))
+
+    @property
+    def z(self) -> float:
+        """The lever arm between the flange forces, in mm."""
+        if isinstance(self.connection, FlangePlate):
+            plate = self.connection.plate
+            return self.beam.h + (plate.as_built.thickness or plate.thickness)
+        return self.beam.h - self.beam.tf
+
+    @property
+    def load_distance(self) -> float | None:
+        """From the load to the column's centreline, if `setup` gives it."""
+        face = self.setup.load_to_face
+        return self.setup.load_distance if face is None else face + self.column.h / 2
+
+    @property
+    def panel_shear_area(self) -> float:
+        """The column's shear area with its doubler plate, in mm2."""
+        column = self.column
+        return column.shear_area + self.connection.doubler * (column.h - 2 * (column.tf + column.r))
+
+
+def _as_drawn(table: Any) -> Any:
+    if not isinstance(table, dict):
+        return table
+    return {key: _as_drawn(value) for key, value in table.items() if key not in ("as_built", "coupon")}
