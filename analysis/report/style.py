@@ -1,0 +1,75 @@
+"""The look of every figure, and saving one. Pyplot is never used, so no window opens and no state is shared."""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from daq.errors import UserError
+
+BLUE, ORANGE, GREEN, PINK, SKY, YELLOW = COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00")
+"""Okabe and Ito's palette, which colour-blind readers can tell apart."""
+GREY, BLACK = "#9a9a9a", "#1a1a1a"
+FORMATS = ("svg", "pdf", "png")
+SIMULATED = "SIMULATED: not a measurement"
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "grid.color": "#e6e6e6",
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 1.0,
+    "lines.markersize": 3.5,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "text.parse_math": False,  # names and notes are users' text, dollar signs included
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "jointlab",
+    "agg.path.chunksize": 10_000,
+    "savefig.dpi": 300,
+}
+
+
+@contextmanager
+def figure(width: float = 6.3, height: float = 4.0, simulated: bool = False) -> Iterator[Figure]:
+    """A figure in the house style, in inches. Draw inside the `with` block; save it inside or after."""
+    with matplotlib.rc_context(_STYLE):
+        made = Figure(figsize=(width, height), layout="constrained")
+        if simulated:
+            made.suptitle(SIMULATED, x=0.99, ha="right", color=ORANGE, fontsize=8, fontweight="bold")
+        yield made
+
+
+def save(made: Figure, path: Path) -> None:
+    """Write exactly `path`, in the format of its suffix."""
+    if path.suffix.lower()[1:] not in FORMATS:
+        raise UserError(f"{path}: a figure's name must end in .svg, .pdf or .png.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with matplotlib.rc_context(_STYLE):
+        made.savefig(path)
+
+
+def save_all(made: Figure, folder: Path, name: str, formats: Sequence[str] = FORMATS) -> None:
+    """Write `folder/name` in each format."""
+    for suffix in formats:
+        save(made, folder / f"{name}.{suffix}")
+        made.set_layout_engine("none")  # the layout is settled, and is half the cost of a drawing
+
+
+def svg(made: Figure) -> str:
+    """The figure as an <svg> element, for a page."""
+    text = io.StringIO()
+    with matplotlib.rc_context(_STYLE):
+        made.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    made.set_layout_engine("none")
+    return text.getvalue()[text.getvalue().index("<svg") :]
