@@ -1,0 +1,54 @@
+"""From a journal to a finished folder. The manifest comes last, and the journal goes only after it."""
+
+import hashlib
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+
+from daq.archive import folder, frames, parquet
+from daq.archive.events import Event, timestamp
+from daq.archive.samples import Samples, replay
+
+
+def _same(one: Samples | None, other: Samples | None) -> bool:
+    if one is None or other is None:
+        return False
+    held = [np.zeros(part.raw.shape, bool) if part.held is None else part.held for part in (one, other)]
+    pairs = (one.time, other.time), (one.raw, other.raw), held
+    return all(np.array_equal(a, b, equal_nan=True) for a, b in pairs)
+
+
+def finish(run: Path, status: str) -> None:
+    """The caller holds the run's lock."""
+    header = frames.header(run)
+    names = [channel["name"] for channel in header["rig"]["channels"]]
+    events: list[Event] = []
+    draft = folder.partial(run / folder.SAMPLES)
+    try:
+        parquet.write(draft, names, replay(run, len(names), events))
+        rows = 0
+        for logged, stored in zip_longest(replay(run, len(names), []), parquet.read(draft, names, [])):
+            if not _same(logged, stored):
+                raise OSError(f"{folder.SAMPLES} did not read back as it was written")
+            rows += len(logged.time)
+        folder.publish(run / folder.SAMPLES)
+    finally:
+        draft.unlink(missing_ok=True)
+    folder.write(run / folder.EVENTS, folder.to_json([vars(event) for event in events]))
+
+    hashes = {name: folder.digest(run / name) for name in (folder.SAMPLES, folder.EVENTS)}
+    manifest = folder.to_json(header | {"status": status, "finished": timestamp(), "samples": rows, "hashes": hashes})
+    hashes[folder.MANIFEST] = hashlib.sha256(manifest).hexdigest()
+    damaged = any(event.kind == "damage" for event in events)
+    if damaged:
+        hashes[folder.DAMAGED_JOURNAL] = folder.digest(run / folder.JOURNAL)
+    folder.add_checksums(run, hashes)
+    folder.write(run / folder.MANIFEST, manifest)
+    try:
+        if damaged:
+            (run / folder.JOURNAL).replace(run / folder.DAMAGED_JOURNAL)
+        (run / folder.JOURNAL).unlink(missing_ok=True)
+        (run / folder.SETUP).unlink(missing_ok=True)
+    except PermissionError:
+        pass  # On Windows a reader may have the journal open. The run is finished, and the leftover is ignored.

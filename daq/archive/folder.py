@@ -1,0 +1,86 @@
+"""The files of a run's folder, and how one is written safely."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from daq.errors import UserError
+from daq.system import sync_folder
+
+FORMAT = 1
+JOURNAL = "journal.bin"
+SETUP = "setup.json"
+"""A second copy of the journal's first frame, without which no sample could be read."""
+DAMAGED_JOURNAL = "journal.damaged.bin"
+MANIFEST = "manifest.json"
+SAMPLES = "samples.parquet"
+EVENTS = "events.json"
+CHECKSUMS = "SHA256SUMS"
+REVISIONS = "revisions"
+PHOTOS = "photos"
+LOCK = ".lock"
+PARTIAL = ".part"
+
+
+def to_json(value: object, indent: int | None = 1) -> bytes:
+    """ASCII JSON, with NumPy values as plain ones."""
+    text = json.dumps(value, indent=indent, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
+    return text.encode("ascii")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is damaged ({error}). Restore it from a copy of the run.") from None
+
+
+def check_format(header: Any, path: Path) -> dict[str, Any]:
+    """The header of a run or a revision, if this release can read it."""
+    if not isinstance(header, dict) or not isinstance(header.get("format"), int):
+        raise UserError(f"{path} does not belong to a jointlab run, or is damaged.")
+    if header["format"] > FORMAT:
+        raise UserError(f"{path} has format {header['format']}, and this jointlab reads up to {FORMAT}. Upgrade it.")
+    return header
+
+
+def partial(path: Path) -> Path:
+    return path.with_name(path.name + PARTIAL)
+
+
+def publish(path: Path) -> None:
+    """Sync a finished partial file and give it its name."""
+    with partial(path).open("rb+") as file:
+        os.fsync(file.fileno())
+    partial(path).replace(path)
+    sync_folder(path.parent)
+
+
+def write(path: Path, data: bytes) -> None:
+    """Write a whole file or none of it."""
+    partial(path).write_bytes(data)
+    if partial(path).read_bytes() != data:
+        raise OSError(f"{path} did not read back as it was written")
+    publish(path)
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_checksums(run: Path) -> dict[str, str]:
+    """The recorded hash of each file, by its path in the run."""
+    if not (run / CHECKSUMS).exists():
+        return {}
+    lines = (run / CHECKSUMS).read_bytes().decode("ascii", "replace").split("\n")
+    return {name: value for value, _, name in (line.partition("  ") for line in lines if line)}
+
+
+def add_checksums(run: Path, hashes: Mapping[str, str]) -> None:
+    """Record more hashes, in the form that `sha256sum -c` reads."""
+    lines = (f"{value}  {name}\n" for name, value in (read_checksums(run) | dict(hashes)).items())
+    write(run / CHECKSUMS, "".join(lines).encode())

@@ -1,0 +1,69 @@
+"""Raw samples, and their form in the journal."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from daq.archive import frames
+from daq.archive.events import Event
+
+BATCH_ROWS = 1 << 18
+
+
+class Samples(NamedTuple):
+    time: NDArray[np.float64]
+    raw: NDArray[np.float64]
+    """Shape (channels, rows), in each calibration's own unit."""
+    held: NDArray[np.bool_] | None = None
+    """True where a slower instrument's last reading is repeated."""
+
+
+def join(parts: Sequence[Samples], channels: int) -> Samples:
+    """Consecutive samples as one."""
+    if len(parts) < 2:
+        return parts[0] if parts else Samples(np.empty(0), np.empty((channels, 0)))
+    held = None
+    if any(part.held is not None for part in parts):
+        held = np.hstack([np.zeros(part.raw.shape, bool) if part.held is None else part.held for part in parts])
+    return Samples(np.concatenate([p.time for p in parts]), np.concatenate([p.raw for p in parts], axis=1), held)
+
+
+def pack(samples: Samples) -> bytes:
+    time, raw, held = samples
+    arrays = [np.ascontiguousarray(time, "<f8"), np.ascontiguousarray(raw, "<f8")]
+    marks = [] if held is None else [np.ascontiguousarray(held, bool)]
+    return b"".join([frames.SHAPE.pack(len(time), len(raw), held is not None), *(a.data for a in arrays + marks)])
+
+
+def unpack(payload: bytes) -> Samples:
+    rows, channels, marked = frames.SHAPE.unpack_from(payload)
+    numbers = np.frombuffer(payload, "<f8", rows * (channels + 1), frames.SHAPE.size).reshape(channels + 1, rows)
+    held = np.frombuffer(payload, bool, offset=frames.SHAPE.size + numbers.nbytes) if marked else None
+    return Samples(numbers[0], numbers[1:], None if held is None else held.reshape(channels, rows))
+
+
+def replay(run: Path, channels: int, events: list[Event], live: bool = False) -> Iterator[Samples]:
+    """A journal's samples in batches of bounded size. Its events, and one for each damaged place, go to `events`.
+
+    The last frame of a `live` journal may be half written, which is no damage.
+    """
+    parts: list[Samples] = []
+    rows, latest = 0, 0.0
+    for frame in frames.scan(run):
+        if frame.kind == frames.SAMPLES:
+            parts.append(unpack(frame.payload))
+            rows, latest = rows + len(parts[-1].time), float(parts[-1].time[-1])
+            if rows >= BATCH_ROWS:
+                yield join(parts, channels)
+                parts, rows = [], 0
+        elif frame.kind == frames.EVENT:
+            events.append(Event(**json.loads(frame.payload)))
+        elif frame.kind == frames.DAMAGE or (frame.kind == frames.TORN and not live):
+            text = f"The journal is cut or damaged at frame {frame.number}, after {latest:.2f} s; the rest is kept."
+            events.append(Event(latest, "damage", text, {"frame": frame.number}, at=""))
+    if parts:
+        yield join(parts, channels)
