@@ -21,9 +21,6 @@ from daq.setup.rig import DERIVED_UNITS, Rig
 if TYPE_CHECKING:
     from daq.setup.specimen import Specimen
 
-SHEAR_RATIO = 81 / 210
-"""G / E for steel."""
-
 Vector = NDArray[np.float64]
 
 
@@ -45,17 +42,17 @@ class Frame:
     @classmethod
     def of(cls, specimen: Specimen, load_arm: float, column_height: float) -> Frame:
         beam, column = specimen.beam, specimen.column
-        if load_arm <= column.h or column_height <= specimen.lever_arm:
+        if load_arm <= column.h or column_height <= specimen.z:
             raise UserError(f"Specimen {specimen.name!r} is too deep for the load arm or column height; check units.")
         return cls(
             load_arm,
             column_height,
             column.h,
-            specimen.lever_arm,
+            specimen.z,
             beam.E * beam.inertia / 1000,
-            beam.E * SHEAR_RATIO * beam.shear_area / 1000,
+            beam.G * beam.shear_area / 1000,
             column.E * column.inertia / 1000,
-            column.E * SHEAR_RATIO * column.shear_area / 1000,
+            column.G * column.shear_area / 1000,
         )
 
     @property
