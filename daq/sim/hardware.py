@@ -1,0 +1,92 @@
+"""The simulated rig behind the interfaces of the real drivers. Its clock moves only when it is read."""
+
+import math
+import time
+
+import numpy as np
+
+from daq.drivers.interfaces import Block, Hardware
+from daq.errors import DeviceError
+from daq.sim.bench import Bench
+
+
+class SimulatedSensors:
+    def __init__(self, bench: Bench, speed: float | None, rate: float | None) -> None:
+        rig = bench.rig
+        self._bench, self._speed = bench, speed
+        self.rate = rate or rig.logging_rate * math.ceil(1 / (rig.logging_rate * rig.control_period) - 1e-9)
+        self._count = max(round(self.rate * rig.control_period), 1)
+        self._offsets = np.arange(1 - self._count, 1) / self.rate
+        self._due = 0.0
+
+    def start(self) -> None:
+        self._due = time.perf_counter()
+        self._check_plugged()
+
+    def read(self, timeout: float) -> Block | None:
+        bench = self._bench
+        if not bench.faults or not bench.faults & {"silence", "unplugged", "overflow"}:
+            raw = self._pass(self._count / self.rate, self._count)
+            return Block(self._offsets + bench.time, raw)
+        self._pass(timeout, 1)
+        self._check_plugged()
+        if "overflow" in bench.faults:
+            bench.faults.remove("overflow")
+            raise DeviceError("The simulated device's buffer overflowed, and samples were lost.")
+        return None
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _check_plugged(self) -> None:
+        if "unplugged" in self._bench.faults:
+            self._pass(self._count / self.rate, 1)
+            raise DeviceError("The simulated device is unplugged.")
+
+    def _pass(self, seconds: float, count: int) -> np.ndarray:
+        raw = self._bench.advance(seconds, count)
+        if self._speed:
+            now = time.perf_counter()
+            self._due = max(self._due + seconds / self._speed, now - 1.0)
+            if self._due > now:
+                time.sleep(self._due - now)
+        return raw
+
+
+class SimulatedJack:
+    """Serves as a servo, as valves or as a hand pump."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+
+    def engage(self, position: float | None = None) -> float:
+        self._bench.set_point, self._bench.permit = self._bench.ram, True
+        return self._bench.ram
+
+    def move_to(self, position: float) -> float:
+        if not math.isfinite(position):
+            raise DeviceError(f"The set-point {position} is not a number, and was not sent.")
+        self._bench.set_point = position
+        return position
+
+    def set(self, direction: int) -> None:
+        self._bench.set_valve(direction if self._bench.permit else 0)
+
+    def cue(self, remaining: float) -> None:
+        self._bench.cue(remaining)
+
+    def keep_alive(self) -> None:
+        """A simulated jack dies with its program, so it needs no watchdog."""
+
+    def trip(self) -> None:
+        self._bench.permit = False
+        self._bench.set_valve(0)
+
+    def close(self) -> None:
+        self._bench.set_valve(0)
+
+
+def simulate(bench: Bench, speed: float | None = 1.0, rate: float | None = None) -> Hardware:
+    """`speed` is a multiple of real time, or None for flat out. `rate` is that of acquisition."""
+    sensors = SimulatedSensors(bench, speed, rate)
+    return Hardware(sensors, SimulatedJack(bench), lambda: bench.time, simulated=True, details={"seed": bench.seed})
