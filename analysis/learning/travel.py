@@ -53,18 +53,21 @@ def at(positions: Array, values: Array) -> Array:
     return np.interp(positions, np.arange(len(values)), values)
 
 
-def resample(x: Array, y: Array, step: float, exact: bool = False) -> tuple[Array, Array]:
-    """The path at even steps of travel. Rows with no x are dropped, and y is NaN along unmeasured stretches."""
-    known = np.isfinite(x)
-    x, y = x[known], y[known]
-    positions = even_positions(x, step, exact)
+def measured_at(positions: Array, y: Array) -> Array:
+    """As `at`, but a measured row between empty ones is not lost: it sets the nearest point."""
     values, rows = at(positions, y), np.flatnonzero(np.isfinite(y))
     if len(rows):
-        # A measured row between empty ones must not be lost: it sets the nearest new point.
         nearest = np.rint(np.interp(rows, positions, np.arange(len(positions)))).astype(int)
         lone = nearest[np.isnan(values[nearest])]
         values[lone] = np.interp(positions[lone], rows, y[rows])
-    return at(positions, x), values
+    return values
+
+
+def resample(x: Array, y: Array, step: float, exact: bool = False) -> tuple[Array, Array]:
+    """The path at even steps of travel. Rows with no x are dropped, and y is NaN along unmeasured stretches."""
+    known = np.isfinite(x)
+    positions = even_positions(x[known], step, exact)
+    return at(positions, x[known]), measured_at(positions, y[known])
 
 
 def length(x: Array) -> float:

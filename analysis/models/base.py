@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -39,6 +39,15 @@ class Basis:
     simulated: bool = False
     notes: tuple[str, ...] = ()
     """What training assumed."""
+    x_origin: float = 0.0
+    """The record's x at rest, if it was not zeroed. The model's own x is measured from there."""
+    y_sign: int = 1
+    """-1 if the record's y fell as its x rose. The model's own y always rises."""
+
+    @property
+    def reach(self) -> float:
+        """The largest x either way."""
+        return max(-self.x_min, self.x_max)
 
     @classmethod
     def of(cls, records: Sequence[Record]) -> Basis:
@@ -67,6 +76,16 @@ class Training:
     options: dict[str, str] = field(default_factory=dict)
     progress: Callable[[float, str], None] = lambda fraction, stage: None
 
+    def part(self, start: float, share: float, title: str = "") -> Training:
+        """The same settings for a part of the work, which reports into its own stretch of the progress bar."""
+        return replace(
+            self, progress=lambda done, stage: self.progress(start + share * done, f"{title} {stage}".strip())
+        )
+
+    def stage(self, title: str) -> Callable[[float], None]:
+        """The progress of one named stage."""
+        return lambda done: self.progress(done, title)
+
     def whole(self, name: str, default: int, low: int, high: int) -> int:
         """An option that is a whole number from `low` to `high`."""
         text = self.options.get(name, str(default)).strip()
@@ -80,6 +99,16 @@ class Training:
         if text not in choices:
             raise UserError(f"--set {name}={text}: choose from {', '.join(choices)}.")
         return text
+
+
+@dataclass(frozen=True, eq=False)
+class OneStep:
+    """Predictions one step ahead of the measured moment, after training on a random share of the points."""
+
+    measured: Array
+    previous: Array
+    predicted: Array
+    held_out: NDArray[np.bool_]
 
 
 class Model(ABC):
@@ -132,6 +161,11 @@ class Model(ABC):
     @classmethod
     def of_joint(cls, specimen: Specimen, training: Training) -> Self | None:
         """The model of a joint from its description alone, if this kind needs no test."""
+        return None
+
+    @classmethod
+    def one_step(cls, records: Sequence[Record], training: Training, share: float) -> OneStep | None:
+        """The paper's test with `share` of the points held out, if this kind takes the last moment as an input."""
         return None
 
     def summary(self) -> dict[str, Any]:

@@ -22,3 +22,8 @@ def model_class(name: str) -> type[Model]:
         raise UserError(f"There is no model called {name!r}. Choose from {', '.join(CLASSES)}.")
     found: type[Model] = getattr(import_module(f"analysis.models.{name}"), CLASSES[name])
     return found
+
+
+def usable(joint_known: bool) -> list[str]:
+    """The names of all the models that can be trained with, or without, a description of the joint."""
+    return [name for name in CLASSES if joint_known or not model_class(name).needs_joint]

@@ -1,0 +1,61 @@
+"""The options that `train`, `predict` and `evaluate` share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from analysis.commands._source import load_source
+from daq.errors import UserError
+
+if TYPE_CHECKING:
+    from analysis.record import Record
+
+NAMES = "gated, springs, nn, nann, component or hybrid"
+Joints = Annotated[
+    list[Path] | None,
+    typer.Option("--joint", metavar="JOINT", help="The joint's TOML file: one for all sources, or one for each."),
+]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="One of a model's own options; repeatable.")
+]
+Seed = Annotated[int, typer.Option("--seed", min=0, max=10**9, help="The same seed gives the same model.")]
+
+
+def options(settings: Sequence[str] | None) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for setting in settings or ():
+        name, _, value = (part.strip() for part in setting.partition("="))
+        if not name or not value:
+            raise UserError(f"--set {setting}: write NAME=VALUE, such as --set neurons=20.")
+        if found.setdefault(name.lower(), value) != value:
+            raise UserError(f"--set {name} is given twice, with different values. Keep one.")
+    return found
+
+
+def load_records(
+    sources: Sequence[Path], x: str | None, y: str | None, rig: Path | None, joints: Sequence[Path] | None
+) -> list[Record]:
+    given: list[Path | None] = [*joints] if joints else [None]
+    if len(given) not in (1, len(sources)):
+        raise UserError(f"--joint is given {len(given)} times for {len(sources)} sources. Give one, or one for each.")
+    return [load_source(source, x, y, rig, given[number % len(given)]) for number, source in enumerate(sources)]
+
+
+def check_output(out: Path | None, *inputs: Path | None) -> None:
+    """Refuse, before any long work, a path that is a folder or that would replace an input."""
+    if out is None:
+        return
+    if out.is_dir():
+        raise UserError(f"{out} is a folder. Give the name of the file to write.")
+    for path in inputs:
+        if path is not None and out.exists() and out.resolve().is_relative_to(path.resolve()):
+            raise UserError(f"Writing {out} would destroy the input {path}. Choose another name.")
+
+
+def check_figure(path: Path | None) -> None:
+    if path is not None and path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise UserError(f"--plot {path}: end the name in .png, .svg or .pdf.")

@@ -1,0 +1,70 @@
+"""`jointlab evaluate`: score models side by side on data that they have not seen."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from analysis.commands._models import NAMES, Joints, Seed, Settings, check_figure, check_output, load_records, options
+from analysis.commands._source import RigOption, Sources, XOption, YOption
+from daq.commands._output import JsonFlag, print_json, print_table, progress, remark, say
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(evaluate)
+
+
+def evaluate(
+    sources: Sources,
+    x: XOption = None,
+    y: YOption = None,
+    rig: RigOption = None,
+    names: Annotated[
+        list[str] | None,
+        typer.Option("--model", metavar="NAME", help=f"{NAMES}; repeatable, or all.  [default: gated and nn]"),
+    ] = None,
+    joints: Joints = None,
+    split: Annotated[
+        str | None,
+        typer.Option("--split", metavar="KIND", help="What to hold out: cycles, last or specimen.  [default: cycles]"),
+    ] = None,
+    settings: Settings = None,
+    seed: Seed = 0,
+    plot: Annotated[
+        Path | None, typer.Option("--plot", "--out", metavar="FIGURE", help="Draw the models side by side.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Split the data, train each model, and score it on the part that it has not seen."""
+    from analysis import evaluation
+    from analysis.models.base import Training
+    from analysis.models.catalogue import usable
+
+    check_output(plot, *sources, *(joints or ()), rig)
+    check_figure(plot)
+    chosen = options(settings)
+    records = load_records(sources, x, y, rig, joints)
+    models = [name.strip().lower() for text in names or evaluation.DEFAULT_MODELS for name in text.split(",")]
+    if "all" in models:
+        models = usable(all(record.specimen for record in records))
+    elif joints and not names:
+        models += ["component", "hybrid"]
+    with progress("Evaluating") as report:
+        result = evaluation.evaluate(records, models, split and split.lower(), Training(seed, chosen, report))
+    for note in result.notes:
+        remark(note)
+    if as_json:
+        print_json(result.as_json())
+    else:
+        if result.simulated:
+            say("SIMULATED: these are scores on a simulated test.\n")
+        for number, table in enumerate(result.tables()):
+            say("\n" * bool(number) + table.title)
+            print_table(table.header, table.rows)
+            if table.note:
+                say(table.note)
+    if plot:
+        from analysis.report.scores import scores_figure
+        from analysis.report.style import save
+
+        save(scores_figure(result), plot)

@@ -1,0 +1,136 @@
+"""`jointlab predict`: run a model along a history or a protocol."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from analysis.commands._models import check_figure, check_output
+from analysis.commands._source import RigOption, XOption, print_notes
+from daq.commands._output import JsonFlag, print_json, progress, remark, say
+from daq.errors import UserError
+
+if TYPE_CHECKING:
+    from analysis.models.base import Model
+    from analysis.models.prediction import Prediction
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(predict)
+
+
+def predict(
+    model_path: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A file from `train`, or the word component with --joint.")
+    ],
+    source: Annotated[
+        Path | None, typer.Argument(metavar="[SOURCE]", help="A run or a file that holds the history.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="F.csv", help="The table to write; the prediction comes last.")
+    ] = None,
+    x: XOption = None,
+    x_unit: Annotated[
+        str | None, typer.Option("--x-unit", metavar="UNIT", help="The history's unit, in place of the file's.")
+    ] = None,
+    rig: RigOption = None,
+    protocol: Annotated[
+        str | None, typer.Option("--protocol", metavar="NAME", help="A protocol's name or file, in place of SOURCE.")
+    ] = None,
+    max_drift: Annotated[
+        float | None, typer.Option("--max-drift", help="Where the protocol ends, in rad.  [default: the trained range]")
+    ] = None,
+    yield_drift: Annotated[float | None, typer.Option("--yield-drift", help="For ATC-24 and ECCS, in rad.")] = None,
+    joint: Annotated[
+        Path | None, typer.Option("--joint", metavar="JOINT", help="Apply a hybrid or component model to this design.")
+    ] = None,
+    plot: Annotated[Path | None, typer.Option("--plot", metavar="FIGURE", help="Draw the loops.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Predict the response to a history or a protocol, free-running from the virgin state."""
+    if (source is None) == (protocol is None):
+        raise UserError("Give either a SOURCE that holds the history, or --protocol (such as --protocol sac).")
+    needless = {"--x": x, "--x-unit": x_unit, "--rig": rig}
+    for option, value in (needless if protocol else {"--max-drift": max_drift, "--yield-drift": yield_drift}).items():
+        if value is not None:
+            raise UserError(f"{option} has no meaning with {'--protocol' if protocol else 'a SOURCE'}. Leave it out.")
+    for path in (out, plot):
+        check_output(path, model_path, source, rig, joint, Path(protocol) if protocol else None)
+    check_figure(plot)
+    with progress("Predicting"):
+        model = _model(model_path, joint)
+        if source is not None:
+            result = _along_source(model, source, x, x_unit, rig)
+        else:
+            result = _along_protocol(model, protocol or "", max_drift, yield_drift)
+        _write(model, result, out, plot)
+    simulated = ("The model was trained on SIMULATED data.",) if model.basis.simulated else ()
+    notes = (*simulated, *model.basis.notes, *result.warnings)
+    for note in notes:
+        remark(note)
+    _report(model, result, out, notes, as_json)
+
+
+def _model(path: Path, joint: Path | None) -> Model:
+    from analysis.models import file, fitting
+    from analysis.models.base import Training
+    from analysis.models.catalogue import CLASSES
+
+    if joint and str(path) in CLASSES and not path.exists():
+        return fitting.of_joint(str(path), joint, Training())
+    model = file.load(path)
+    return fitting.for_joint(model, joint) if joint else model
+
+
+def _along_source(model: Model, source: Path, x: str | None, x_unit: str | None, rig: Path | None) -> Prediction:
+    from analysis.models import prediction
+    from analysis.readers import load
+
+    record = load(source, x, None, rig, None, need_y=False)
+    # A run holds both drift and rotation: take the one that the model learned.
+    learned = record.get(model.basis.x_name) if x is None else None
+    if learned is None or (record.x_index is not None and learned is record.x):
+        print_notes(record)
+    column = learned or record.x
+    try:
+        return prediction.predict(model, column if x_unit is None else replace(column, unit=x_unit))
+    except UserError as error:
+        raise UserError(f"{source}: {error}") from error
+
+
+def _along_protocol(model: Model, name: str, max_drift: float | None, yield_drift: float | None) -> Prediction:
+    from analysis.models.prediction import drift_reach, predict_protocol
+    from daq.setup.protocol import Protocol
+
+    reach = float(f"{drift_reach(model.basis):.2g}")
+    return predict_protocol(model, Protocol.choose(name, max_drift, yield_drift, default_max_drift=reach))
+
+
+def _write(model: Model, result: Prediction, out: Path | None, plot: Path | None) -> None:
+    from analysis.report.writers import Table, write_table
+
+    if out:
+        columns = result.columns()
+        facts = {"model": model.name, "simulated": str(model.basis.simulated).lower()}
+        labels, values, units = zip(*((c.label, c.values, c.unit) for c in columns), strict=True)
+        write_table(out, Table(labels, values, units, facts))
+    if plot:
+        from analysis.report.scores import prediction_figure
+        from analysis.report.style import save
+
+        save(prediction_figure(model, result), plot)
+
+
+def _report(model: Model, result: Prediction, out: Path | None, notes: tuple[str, ...], as_json: bool) -> None:
+    import numpy as np
+
+    rows, high, low = len(result.y.values), np.nanmax(result.y.values), np.nanmin(result.y.values)
+    if as_json:
+        facts = {"rows": rows, "unit": result.y.unit, "peak": {"positive": high, "negative": low}}
+        print_json({"model": model.name, "path": out, **facts, "in_range": result.in_range, "notes": notes})
+        return
+    say(f"{model.name}: {result.y.label} from {low:.4g} to {high:.4g} over {rows} rows.")
+    say(f"Wrote {out}." if out else "Add --out F.csv to write the rows.")

@@ -1,0 +1,332 @@
+"""One evaluation for all models: split, train, run freely and score."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.learning.travel import at, even_positions, length, measured_at, travel
+from analysis.models import fitting
+from analysis.models.base import Array, Model, OneStep, Training
+from analysis.models.catalogue import DEFAULT, model_class
+from analysis.models.prediction import is_outside
+from analysis.record import Record
+from daq.errors import UserError
+from daq.setup.units import factor
+
+Mask = NDArray[np.bool_]
+SPLITS = {
+    "cycles": "cycles 3, 6 and 9 of every ten, never the last",
+    "last": "the last 30 % of the travel",
+    "specimen": "each specimen in turn",
+}
+DEFAULT_MODELS = (DEFAULT, "nn")
+HELD_OUT = 0.3
+MAPE_FLOOR = 0.05
+"""MAPE leaves out measured values under this share of the peak, where it would divide by nearly zero."""
+SCORING_STEP = 0.005
+"""Scores are taken at points this share of the largest x apart, so neither sampling rate nor pauses weigh on them."""
+
+
+@dataclass(frozen=True)
+class Score:
+    rmse: float
+    rmse_percent: float
+    """Of the record's peak |y|."""
+    mape: float
+    energy_error: float = np.nan
+    """Percent, positive if the model dissipates too much."""
+    peak_error: float = np.nan
+    """Percent, positive if the model is too strong."""
+    in_band: float = np.nan
+    """The percentage of points inside the model's band."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A model's free run along a prepared record, at even steps of travel."""
+
+    record: Record
+    x: Array
+    measured: Array
+    predicted: Array
+    band: Array | None
+    held_out: Mask
+    rows: Array
+    """Where each point lies among the record's rows."""
+
+    def by_row(self, values: Array | Mask) -> Array:
+        """Values at these points, interpolated at the record's rows."""
+        return np.asarray(np.interp(np.arange(len(self.record)), self.rows, values))
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    model: str
+    training: Score
+    held_out: Score
+    fits: tuple[Fit, ...]
+    """One for each record, from the model that had its held-out part hidden."""
+    one_step: OneStep | None
+
+
+class Table(NamedTuple):
+    title: str
+    header: tuple[str, ...]
+    rows: list[tuple[str | float, ...]]
+    note: str
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    split: str
+    results: tuple[Result, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def records(self) -> list[Record]:
+        return [fit.record for fit in self.results[0].fits]
+
+    @property
+    def simulated(self) -> bool:
+        return any(record.simulated for record in self.records)
+
+    def tables(self) -> list[Table]:
+        """The headline, then the scores by source if there are several, then the paper's way of scoring."""
+        return [table for table in (self._headline(), self._by_source(), self._one_step()) if table.rows]
+
+    def as_json(self) -> dict[str, Any]:
+        first = self.records[0]
+        models = [
+            {
+                "model": result.model,
+                "free_running": {"training": asdict(result.training), "held_out": asdict(result.held_out)},
+                "sources": [{"source": fit.record.source, **asdict(score([fit], True))} for fit in result.fits],
+                "one_step": result.one_step and _one_step_json(result.one_step, result.one_step.predicted),
+                "repeat_last": result.one_step and _one_step_json(result.one_step, result.one_step.previous),
+            }
+            for result in self.results
+        ]
+        return {
+            "split": self.split,
+            "x": first.x.label,
+            "y": first.y.label,
+            "simulated": self.simulated,
+            "mape_floor": MAPE_FLOOR,
+            "models": models,
+            "notes": self.notes,
+        }
+
+    def _header(self, *first: str) -> tuple[str, ...]:
+        unit = self.records[0].y.unit
+        return *first, f"RMSE ({unit})" if unit else "RMSE", "RMSE % of peak", "MAPE %"
+
+    def _headline(self) -> Table:
+        rows = [
+            (result.model, data, *_cells(scored))
+            for result in self.results
+            for data, scored in (("held out", result.held_out), ("training", result.training))
+        ]
+        return Table(
+            f"Free-running (the headline). Held out: {SPLITS[self.split]}",
+            (*self._header("model", "data"), "energy error %", "peak error %", "in band %"),
+            rows,
+            f"The model is given {self.records[0].x.name} alone. MAPE leaves out points where the measured value is "
+            f"under {100 * MAPE_FLOOR:g} % of the peak.",
+        )
+
+    def _by_source(self) -> Table:
+        rows: list[tuple[str | float, ...]] = [
+            (Path(fits[0].record.source).name, *(round(score([fit], True).rmse_percent, 2) for fit in fits))
+            for fits in zip(*(result.fits for result in self.results), strict=True)
+        ]
+        header = ("source", *(result.model for result in self.results))
+        return Table("Held-out RMSE by source, % of peak", header, rows if len(rows) > 1 else [], "")
+
+    def _one_step(self) -> Table:
+        tried = [(result.model, result.one_step) for result in self.results if result.one_step]
+        guesses = [(name, test, test.predicted) for name, test in tried]
+        guesses += [("repeat the last value", test, test.previous) for _, test in tried[:1]]
+        rows = [
+            (name, data, *_cells(one_step_score(test, guess, held_out))[:3])
+            for name, test, guess in guesses
+            for data, held_out in (("held out", True), ("training", False))
+        ]
+        return Table(
+            "One step ahead (the paper's way). Held out: a random 30 % of the points",
+            self._header("model", "data"),
+            rows,
+            "Each point is predicted from the measured value one step before it, so this says little about use in "
+            "a simulation.",
+        )
+
+
+def _cells(scored: Score) -> tuple[float, ...]:
+    rmse, *percentages = asdict(scored).values()
+    return float(f"{rmse:.4g}"), *(round(value, 2) + 0.0 for value in percentages)
+
+
+def _one_step_json(test: OneStep, guess: Array) -> dict[str, dict[str, float]]:
+    parts = {"training": one_step_score(test, guess, False), "held_out": one_step_score(test, guess, True)}
+    return {name: {key: getattr(part, key) for key in ("rmse", "rmse_percent", "mape")} for name, part in parts.items()}
+
+
+def _mean(values: Array) -> float:
+    return float(values.mean()) if len(values) else np.nan
+
+
+def errors(measured: Array, predicted: Array, peak: Array | float) -> Score:
+    """RMSE and MAPE, Eqs. 2 and 3 of the joint paper."""
+    miss = predicted - measured
+    large = np.abs(measured) >= MAPE_FLOOR * peak
+    rmse, share = _mean(miss**2) ** 0.5, _mean((miss / peak) ** 2) ** 0.5
+    return Score(rmse, 100 * share, 100 * _mean(np.abs(miss[large] / measured[large])))
+
+
+def one_step_score(test: OneStep, guess: Array, held_out: bool) -> Score:
+    chosen = test.held_out == held_out
+    return errors(test.measured[chosen], guess[chosen], float(np.abs(test.measured).max()))
+
+
+def score(fits: Sequence[Fit], held_out: bool) -> Score:
+    """The scores on the held-out or the training points. Each record counts relative to its own peak."""
+    points, energies, peaks = [], [], []
+    for fit in fits:
+        chosen = (fit.held_out == held_out) & np.isfinite(fit.measured)
+        if not chosen.any():
+            continue
+        both = np.stack([fit.measured, fit.predicted])
+        peak = np.full(len(chosen), np.nanmax(np.abs(fit.measured)))
+        inside = peak * np.nan if fit.band is None else np.abs(both[1] - both[0]) <= fit.band
+        points.append(np.vstack([both, peak, inside])[:, chosen])
+        strips = (both[:, 1:] + both[:, :-1]) / 2 * np.diff(fit.x)
+        energies.append(strips[:, chosen[1:] & chosen[:-1]].sum(axis=1))
+        peaks.append(np.abs(both[:, chosen]).max(axis=1))
+    if not points:
+        return Score(np.nan, np.nan, np.nan)
+    measured, predicted, peak, inside = np.hstack(points)
+    return replace(
+        errors(measured, predicted, peak),
+        energy_error=_excess(*np.sum(energies, axis=0)),
+        peak_error=_excess(*np.sum(peaks, axis=0)),
+        in_band=100 * _mean(inside),
+    )
+
+
+def _excess(measured: float, predicted: float) -> float:
+    return float(100 * (predicted - measured) / abs(measured)) if measured else np.nan
+
+
+def run(model: Model, record: Record, held_out: Mask | None = None) -> Fit:
+    """Run a model freely along a prepared record. `held_out` marks rows."""
+    rows = np.flatnonzero(np.isfinite(record.x.values))
+    x = record.x.values[rows]
+    positions = even_positions(x, max(SCORING_STEP * np.abs(x).max(), length(x) / 100_000))
+    x, measured = at(positions, x), measured_at(positions, record.y.values[rows])
+    try:
+        x_scale, y_scale = factor(record.x.unit, model.basis.x_unit), factor(model.basis.y_unit, record.y.unit)
+    except ValueError as error:
+        raise UserError(f"{record.source}: the {model.name} model cannot be scored on it: {error}.") from error
+    predicted = model.predict(x * x_scale)
+    band = model.band(x * x_scale, predicted)
+    hidden = at(positions, held_out[rows].astype(float)) > 0.5 if held_out is not None else np.zeros(len(x), bool)
+    band = None if band is None else band * y_scale
+    return Fit(record, x, measured, predicted * y_scale, band, hidden, at(positions, rows.astype(float)))
+
+
+def refit(model: Model, records: Sequence[Record]) -> tuple[Fit, ...]:
+    """A model's free runs along the records that it was trained on."""
+    prepared = [each.record for each in fitting.prepare(records)]
+    return tuple(run(_for(model, record) if len(records) > 1 else model, record) for record in prepared)
+
+
+def _for(model: Model, record: Record) -> Model:
+    return (record.specimen and model.for_joint(record.specimen)) or model
+
+
+def held_out_rows(prepared: fitting.Prepared, split: str) -> Mask:
+    """The rows that a split by `cycles` or by the `last` part hides."""
+    record, cycles = prepared.record, prepared.cycles.cycles
+    if split == "cycles":
+        labels = prepared.cycles.labels()
+        hidden = np.isin(labels % 10, (2, 5, 8)) & (labels >= 0) & (labels < len(cycles) - 1)
+    else:
+        rows = np.flatnonzero(np.isfinite(record.y.values))
+        x = record.x.values[rows]
+        positions = even_positions(x, SCORING_STEP * np.abs(x).max())
+        moved = travel(at(positions, x))
+        hidden = np.arange(len(record)) > rows[int(np.interp((1 - HELD_OUT) * moved[-1], moved, positions))]
+    if not np.isfinite(record.y.values[hidden]).any():
+        raise UserError(
+            f"{record.source}: nothing is measured in {SPLITS[split]} (it has {len(cycles)} cycles). "
+            "Choose another --split."
+        )
+    return hidden
+
+
+def _folds(prepared: Sequence[fitting.Prepared], split: str) -> list[list[Mask]]:
+    """For each training, the hidden rows of every record."""
+    if split != "specimen":
+        return [[held_out_rows(each, split) for each in prepared]]
+    records = [each.record for each in prepared]
+    keys = [record.specimen or Path(record.source).resolve() for record in records]
+    groups = [key for number, key in enumerate(keys) if key not in keys[:number]]
+    if len(groups) < 2:
+        raise UserError("--split specimen needs the tests of two or more different specimens. Give more sources.")
+    return [[np.full(len(r), key == group) for r, key in zip(records, keys, strict=True)] for group in groups]
+
+
+def _result(
+    name: str, records: Sequence[Record], folds: list[list[Mask]], training: Training, note: Callable[[str], None]
+) -> Result:
+    fits: list[Fit] = []
+    share = 0.8 / len(folds)
+    for number, fold in enumerate(folds):
+        pairs = list(zip(records, fold, strict=True))
+        shown = [record.with_y(np.where(rows, np.nan, record.y.values)) for record, rows in pairs if not rows.all()]
+        model = fitting.fit(shown, name, training.part(number * share, share))
+        for record, rows in pairs:
+            own = _for(model, record) if len(records) > 1 else model
+            fits.append(run(own, record, rows))
+            for text in own.basis.notes if rows.any() else ():
+                note(f"{name}: {text}")
+            if is_outside(own.basis, record.x.values[rows] * factor(record.x.unit, own.basis.x_unit)).any():
+                note(f"{Path(record.source).name}: the held-out part leaves the trained range.")
+    kind = model_class(name)
+    last = fitting.own_options(kind, training.part(0.8, 0.2, "one step ahead"))
+    tested = tuple(fit for record in records for fit in fits if fit.record is record and fit.held_out.any())
+    return Result(name, score(fits, False), score(fits, True), tested, kind.one_step(records, last, HELD_OUT))
+
+
+def evaluate(
+    records: Sequence[Record],
+    models: Sequence[str] = DEFAULT_MODELS,
+    split: str | None = None,
+    training: Training | None = None,
+) -> Evaluation:
+    """Train each model with part of the data hidden, and score it. The default split is by cycles, if there are any."""
+    training, models = training or Training(), list(dict.fromkeys(models))
+    if split is not None and split not in SPLITS:
+        raise UserError(f"--split {split}: choose from {', '.join(SPLITS)}.")
+    if not models:
+        raise UserError("Name at least one model to evaluate.")
+    fitting.check_options(models, training)
+    prepared = fitting.prepare(records)
+    records = [each.record for each in prepared]
+    for name in models:
+        fitting.check_joints(name, records)
+    notes = [note for each in prepared for note in each.notes]
+    if split is None:
+        split = "cycles" if all(len(each.cycles.cycles) > 3 for each in prepared) else "last"
+        notes += ["There are too few cycles to hold any out, so the last part is."] * (split == "last")
+    folds = _folds(prepared, split)
+    results = tuple(
+        _result(name, records, folds, training.part(number / len(models), 1 / len(models), name), notes.append)
+        for number, name in enumerate(models)
+    )
+    return Evaluation(split, results, tuple(dict.fromkeys(notes)))

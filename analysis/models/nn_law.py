@@ -1,0 +1,72 @@
+"""One stride of the joint paper's network (its Eq. 1), over NumPy or JAX.
+
+Rotation and moment are divided by their peaks. A memory is the vector (rotation, moment, E), followed by the
+direction and the change of moment of one earlier stride for each history module.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from analysis.learning.network import Layers, Tensor, forward
+
+STRIDE = 0.02
+"""The network always moves by this share of the peak rotation, so E does not depend on the sampling rate."""
+BOUND = 1.25
+"""The largest moment that the network can give, over the peak."""
+GAIN = 0.1
+"""The change of moment in a stride, for an output of 1."""
+ROTATION, MOMENT, DEGRADATION, HISTORY = range(4)
+INPUTS = 6
+_INPUT_GAINS = np.array([1.0, 3.0, 2.5, 3.0, 2.5, 1.5])
+"""Most points of a test lie at a fraction of its peaks; these spread them over the range of tanh."""
+
+
+class Law(NamedTuple):
+    layers: Layers
+    by_work: Tensor
+    """Whether E sums |M d(theta)| rather than the paper's |M theta|."""
+    wear: Tensor
+    """1 over E at the end of training; 0 switches the degradation input off."""
+
+
+def paper_inputs(rotation: Tensor, before: Tensor, moment: Tensor, earlier_sum: Tensor) -> tuple[Tensor, ...]:
+    """theta(n), theta(n-1), M(n-1), xi, delta eta and E(n-1), from the first three and E(n-2).
+
+    The paper prints theta(n+1) in E, which is unknown at step n; theta(n-1) is meant.
+    """
+    xi = moment * before
+    return rotation, before, moment, xi, moment * (rotation - before), earlier_sum + abs(xi)
+
+
+def inputs(law: Law, memory: Tensor, direction: Tensor, xp: Any = np) -> tuple[Tensor, Tensor]:
+    """The six inputs, scaled, for a stride in `direction` (1 or -1); and the new E."""
+    # Past the trained range the network is shown the edge of that range.
+    seen, earlier = xp.minimum(xp.maximum(memory[..., ROTATION], -1.0), 1.0), memory[..., DEGRADATION]
+    rotation, before, moment, xi, eta, total = paper_inputs(
+        seen + STRIDE * direction, seen, memory[..., MOMENT], earlier
+    )
+    total = xp.where(law.by_work, earlier + abs(eta), total)
+    # theta(n) enters less theta(n-1), which it nearly equals. E grows about as the cube of the amplitude.
+    age = 2 * xp.cbrt(xp.minimum(total * law.wear, 1.0) + 1e-4) - 1
+    scaled = xp.stack([(rotation - before) / STRIDE, before, moment, xi, eta / STRIDE, age], axis=-1)
+    return scaled * _INPUT_GAINS, total
+
+
+def stride(law: Law, memory: Tensor, direction: Tensor, xp: Any = np) -> Tensor:
+    """The memory after one whole stride. Leading axes are a batch."""
+    present, total = inputs(law, memory, direction, xp)
+    history, moment = memory[..., HISTORY:], memory[..., MOMENT]
+    slope = forward(law.layers, xp.concatenate([present, history], axis=-1), xp=xp)[..., 0]
+    new = xp.minimum(xp.maximum(moment + GAIN * direction * slope, -BOUND), BOUND)
+    latest = [memory[..., ROTATION] + STRIDE * direction, new, total, direction, (new - moment) / GAIN]
+    return xp.concatenate([xp.stack(latest, axis=-1), history], axis=-1)[..., : memory.shape[-1]]
+
+
+def between(memory: Tensor, after: Tensor, fraction: Tensor) -> Tensor:
+    """The memory part of the way through a stride."""
+    return memory + fraction * (after - memory)
+
+
+def virgin(law: Law) -> Tensor:
+    return np.zeros(HISTORY + len(law.layers[0][0]) - INPUTS)

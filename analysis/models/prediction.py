@@ -1,0 +1,141 @@
+"""Predict with any model: convert the history's unit, and say where it leaves the trained range."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from analysis.learning.travel import length
+from analysis.models.base import Array, Basis, Model
+from analysis.record import Column
+from daq.errors import UserError
+from daq.setup.units import factor
+
+if TYPE_CHECKING:
+    from daq.setup.protocol import Protocol
+
+SLACK = 0.02
+"""How far a history may pass the trained range, over the largest trained x, before it is said to leave it."""
+TRAVEL_SLACK = 0.1
+UNLIKELY = 10
+"""A history this many times the trained range is refused when either side has no unit."""
+ABSURD = 100
+"""And this many times, whatever the units."""
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """A row for each row of the history; y is NaN where x is."""
+
+    x: Column
+    y: Column
+    band: Array | None
+    """The half-width of the uncertainty band, if the model has one."""
+    warnings: tuple[str, ...]
+    in_range: bool
+
+    def columns(self) -> list[Column]:
+        """The history, the band's edges if there is a band, and last the prediction."""
+        y = self.y
+        edges = {} if self.band is None else {"lower": y.values - self.band, "upper": y.values + self.band}
+        named = edges | {"predicted": y.values}
+        return [self.x, *(Column(f"{word} {y.name}", y.unit, values) for word, values in named.items())]
+
+
+def predict(model: Model, x: Column) -> Prediction:
+    """The free-running response to a history, from the virgin state, in the unit and sign of the trained record."""
+    basis = model.basis
+    known = np.isfinite(x.values)
+    if not known.any():
+        raise UserError(f"{x.label} has no values. Choose another column with --x.")
+    scale, warnings = _scale(x, basis)
+    path = x.values[known] * scale
+    if abs(path[0] - basis.x_origin) < abs(path[0]):
+        path = path - basis.x_origin
+        warnings.append(f"{x.name} is measured from {_amount(basis.x_origin, basis)}, as it was in training.")
+    largest = float(np.abs(path).max())
+    if largest > (ABSURD if x.unit and basis.x_unit else UNLIKELY) * basis.reach:
+        raise UserError(
+            f"{x.label} reaches {_amount(largest, basis)}, {largest / basis.reach:.0f} times the largest "
+            f"{basis.x_name} that the model learned. Check the column (--x) and its unit (--x-unit)."
+        )
+    outside = np.flatnonzero(is_outside(basis, path))
+    if len(outside):
+        warnings.append(
+            f"The history leaves the trained range at row {np.flatnonzero(known)[outside[0]] + 1}: "
+            f"{outside_text(basis, path[outside[np.abs(path[outside]).argmax()]])}"
+        )
+    travel = length(path)
+    too_long = travel > (1 + TRAVEL_SLACK) * basis.travel
+    if too_long:
+        warnings.append(
+            f"The history leaves the trained range in cumulative travel: {_amount(travel, basis)} against "
+            f"{_amount(basis.travel, basis)}. Damage from the further cycles is not known."
+        )
+
+    def by_row(values: Array) -> Array:
+        rows = np.full(len(known), np.nan)
+        rows[known] = values
+        return rows
+
+    moment = model.predict(path)
+    band = model.band(path, moment)
+    y = Column(basis.y_name, basis.y_unit, by_row(basis.y_sign * moment))
+    return Prediction(x, y, None if band is None else by_row(band), tuple(warnings), not (len(outside) or too_long))
+
+
+def is_outside(basis: Basis, x: Array | float) -> Array:
+    slack = SLACK * basis.reach
+    return np.asarray((x < min(basis.x_min, 0.0) - slack) | (x > max(basis.x_max, 0.0) + slack))
+
+
+def outside_text(basis: Basis, x: float) -> str:
+    return (
+        f"{basis.x_name} reaches {_amount(x, basis)}, and the model knows {basis.x_min:.4g} to "
+        f"{_amount(basis.x_max, basis)}. From there on the response is an extrapolation that shows no fracture."
+    )
+
+
+def drift_reach(basis: Basis) -> float:
+    """The largest trained x in rad. A protocol gives drift, so a model of any other x is refused."""
+    from daq.setup.protocol import MAX_DRIFT
+
+    try:
+        return min(basis.reach * factor(basis.x_unit, "rad"), MAX_DRIFT)
+    except ValueError as error:
+        if not basis.x_unit and basis.reach <= MAX_DRIFT:
+            return basis.reach
+        learned = f"in {basis.x_unit}" if basis.x_unit else f"with no unit, up to {basis.reach:.4g}"
+        raise UserError(
+            f"A protocol gives drift in rad, but the model learned {basis.x_name} {learned}. "
+            "Give the history as a file instead, or train on a drift with its unit in the heading."
+        ) from error
+
+
+def predict_protocol(model: Model, protocol: Protocol) -> Prediction:
+    drift_reach(model.basis)
+    return predict(model, Column("drift", "rad", protocol.history()))
+
+
+def _amount(value: float, basis: Basis) -> str:
+    return f"{value:.4g} {basis.x_unit}".strip()
+
+
+def _scale(x: Column, basis: Basis) -> tuple[float, list[str]]:
+    """The factor from the history's unit to the model's, and what was assumed."""
+    notes = []
+    if x.name.casefold() != basis.x_name.casefold():
+        notes.append(f"{x.name} is applied as the model's {basis.x_name}.")
+    if bool(x.unit) != bool(basis.x_unit):
+        lacking = f"The model's {basis.x_name}" if x.unit else x.name
+        return 1.0, [*notes, f"{lacking} has no unit, and is taken to be in {x.unit or basis.x_unit}."]
+    try:
+        scale = factor(x.unit, basis.x_unit)
+    except ValueError as error:
+        raise UserError(
+            f"{x.label} cannot be applied to a model of {basis.x_name} in {basis.x_unit}: {error}. "
+            "Choose another column with --x, or state its unit with --x-unit."
+        ) from error
+    return scale, notes if scale == 1 else [*notes, f"{x.label} was converted to {basis.x_unit}."]
