@@ -1,0 +1,80 @@
+"""What every joint type is made of: basic components, and the chains in which they act."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from daq.errors import UserError
+
+
+class OutsideRules(UserError):
+    """The joint has a geometry for which the code gives no rule."""
+
+
+def at_least(key: str, what: str, value: float, least: float, rule: str) -> None:
+    if value < least - 1e-6:
+        raise OutsideRules(f"{key}: {what} is {value:.4g} mm, and must be at least {least:.4g} mm ({rule}).")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A basic component. Its spring has the stiffness E k."""
+
+    symbol: str
+    name: str
+    clause: str
+    resistance: float
+    ultimate: float
+    """The force at which hardening ends."""
+    k: float
+    rigid: bool = False
+    """The code counts no elastic deformation; `k` then only sets the slopes after yield."""
+    remark: str = ""
+    ductile: bool = False
+    """The code grants enough rotation capacity when this component governs (6.4)."""
+
+    @property
+    def flexibility(self) -> float:
+        return 0.0 if self.rigid else 1 / self.k
+
+
+def weakest(parts: tuple[Part, ...]) -> Part:
+    return min(parts, key=lambda part: part.resistance)
+
+
+@dataclass(frozen=True)
+class Row:
+    """Components in series on the tension side: a row of bolts, or a whole flange."""
+
+    name: str
+    lever_arm: float
+    parts: tuple[Part, ...]
+    """Each with what is left of its resistance once the rows above have taken their share of a group's."""
+
+    @property
+    def k(self) -> float:
+        """6.3.3.1(2)."""
+        flexibility = sum(part.flexibility for part in self.parts)
+        return 1 / flexibility if flexibility else math.inf
+
+
+Side = Literal["top", "bottom"]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A joint with one flange in tension, before the forces are distributed."""
+
+    rows: tuple[Row, ...]
+    compression: tuple[Part, ...]
+    psi: float = 2.7
+    """The shape factor of the moment-rotation curve (table 6.8)."""
+    bolt_resistance: float = math.inf
+    """Ft,Rd of one bolt, where rows of bolts share the tension."""
+    notes: tuple[str, ...] = ()
+
+
+def opposite(side: Side) -> Side:
+    return "bottom" if side == "top" else "top"
