@@ -63,9 +63,17 @@ class Cycles:
             labels[cycle.start : cycle.stop] = index
         return labels
 
+    def peak_turn(self, cycle: Cycle, sign: int) -> int | None:
+        """Which of `turns` is a cycle's furthest one way; None if it has no peak that way."""
+        first, stop = np.searchsorted(self.turns, cycle.ends, side="right")
+        x = self.trace.x
+        peaks = [t for t in range(max(first, 1), stop) if sign * (x[self.turns[t]] - x[self.turns[t - 1]]) > 0]
+        turn = max(peaks, key=lambda t: sign * x[self.turns[t]], default=None)
+        return turn if turn is not None and sign * x[self.turns[turn]] > 0 else None
+
     def path(self, cycle: Cycle) -> tuple[Array, Array]:
         """The x and y of a cycle, with its ends interpolated."""
-        return _between(self.trace.x, *cycle.ends), _between(self.trace.y, *cycle.ends)
+        return between(self.trace.x, *cycle.ends), between(self.trace.y, *cycle.ends)
 
 
 def find_cycles(x: ArrayLike, y: ArrayLike) -> Cycles:
@@ -81,15 +89,15 @@ def find_cycles(x: ArrayLike, y: ArrayLike) -> Cycles:
         trace = replace(trace, x=trace.x - origin, y=polarity * trace.y)
 
     cycles: list[Cycle] = []
-    ends, last_complete = _boundaries(trace, turns)
+    ends, last_complete = _boundaries(trace, turns[1:] if _leads_in(trace.x[turns[1:-1]]) else turns)
     largest = float(np.abs(trace.x[turns]).max())
     leader: Loop | None = None
     step = 0
     for number, (first, last) in enumerate(pairwise(ends), 1):
-        loop = measure(_between(trace.x, first, last), _between(trace.y, first, last), trace.x_noise)
+        loop = measure(between(trace.x, first, last), between(trace.y, first, last), trace.x_noise)
         final = number == len(ends) - 1
         complete = last_complete or not final
-        if leader is None or not _same_step(leader, loop, complete, 0.004 * largest + 2 * trace.x_noise):
+        if leader is None or not _same_step(leader, loop, complete, largest, trace.x_noise):
             leader, step = loop, step + 1
         low, high = int(np.ceil(first)), int(np.ceil(last))
         start = int(trace.rows[low]) if cycles else 0
@@ -98,13 +106,14 @@ def find_cycles(x: ArrayLike, y: ArrayLike) -> Cycles:
     return Cycles(tuple(cycles), trace, turns, len(xs), origin, polarity)
 
 
-def _between(values: Array, first: float, last: float) -> Array:
+def between(values: Array, first: float, last: float) -> Array:
+    """The values from one place to another, with the ends interpolated where they lie between two samples."""
     low, high = int(first), int(np.ceil(last))
     part = values[low : high + 1].copy()
-    if first > low:
-        part[0] += (first - low) * (values[low + 1] - values[low])
     if last < high:
         part[-1] -= (high - last) * (values[high] - values[high - 1])
+    if first > low:
+        part[0] += (first - low) * (values[low + 1] - values[low])
     return part
 
 
@@ -122,6 +131,15 @@ def _polarity(trace: Trace, turns: Rows) -> int:
         return -1 if np.sign(np.diff(trace.x[turns])) @ np.diff(trace.y[turns]) < 0 else 1
     push = trace.y[: turns[1] + 1] - trace.y[0]
     return -1 if (push.max() + push.min()) * (trace.x[turns[1]] - trace.x[turns[0]]) < 0 else 1
+
+
+def _leads_in(peaks: Array) -> bool:
+    """Whether a small first excursion stands alone: the two sides then grow together only if it is passed over."""
+    if len(peaks) < 9 or abs(peaks[0]) > 0.1 * np.abs(peaks).max():
+        return False
+    growth = (peaks[2:] - peaks[:-2]) / np.abs(np.diff(peaks[1:]))
+    mismatch = np.abs(growth[1:] + growth[:-1])
+    return bool(mismatch[1::2].sum() < 0.6 * mismatch[2::2].sum() - 0.2)
 
 
 def _boundaries(trace: Trace, turns: Rows) -> tuple[list[float], bool]:
@@ -153,10 +171,16 @@ def _boundaries(trace: Trace, turns: Rows) -> tuple[list[float], bool]:
     return ([*ends, end], False) if peaks[-1] - begun > 0.25 * (peaks[-3] - begun) else (ends, True)
 
 
-def _same_step(leader: Loop, loop: Loop, complete: bool, slack: float) -> bool:
-    tolerance = slack + 0.04 * max(abs(leader.x_max), abs(leader.x_min))
+def _same_step(leader: Loop, loop: Loop, complete: bool, largest: float, noise: float) -> bool:
+    """Small cycles scatter the most, and their steps are the furthest apart."""
+    reach = max(abs(leader.x_max), abs(leader.x_min))
+    slack = 0.035 * reach + 2 * noise
     beyond = loop.x_max - leader.x_max, leader.x_min - loop.x_min
-    return max(map(abs, beyond) if complete else beyond) <= tolerance
+    if not complete:
+        beyond = max(beyond[0], 0.0), max(beyond[1], 0.0)
+    each = max(map(abs, beyond)) <= slack + min(0.3 * reach, 0.012 * largest)
+    both = abs(sum(beyond)) <= 2 * slack + min(0.12 * (leader.x_max - leader.x_min), 0.02 * largest)
+    return each and both
 
 
 def _has_gap(trace: Trace, low: int, high: int) -> bool:

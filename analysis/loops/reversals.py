@@ -27,14 +27,19 @@ def find_reversals(trace: Trace) -> Rows:
     x, y = trace.x, trace.y
     x_span, y_span = float(np.ptp(x)), float(np.ptp(y))
     band = max(dead_band(trace.x_noise, len(x)), 0.001 * x_span)
-    felt = max(dead_band(trace.y_noise, len(x)), 0.03 * y_span)
+    y_band = dead_band(trace.y_noise, len(x))
+    felt = max(y_band, 0.015 * y_span)
 
     def within_noise(points: Rows) -> Mask:
-        return (np.abs(np.diff(x[points])) <= band) & (np.abs(np.diff(y[points])) <= max(felt, 0.15 * y_span))
+        return (np.abs(np.diff(x[points])) <= band) & (np.abs(np.diff(y[points])) <= max(2 * y_band, felt))
+
+    def slight(points: Rows) -> Mask:
+        return (np.abs(np.diff(x[points])) < 0.02 * x_span) & (np.abs(np.diff(y[points])) <= felt)
 
     points = _outline(x, band)
     points = _merge(x, points[turning_points(x[points])], within_noise)
-    return _merge(x, points, lambda points: _disturbances(x, y, points, x_span, felt))
+    points = _merge(x, points, slight)
+    return _merge(x, points, lambda points: slight(points) | _disturbances(x, y, points))
 
 
 def _outline(x: Array, band: float) -> Rows:
@@ -71,30 +76,32 @@ def _merge(x: Array, points: Rows, doubtful: Callable[[Rows], Mask]) -> Rows:
     return points
 
 
-def _disturbances(x: Array, y: Array, points: Rows, x_span: float, felt: float) -> Mask:
+def _disturbances(x: Array, y: Array, points: Rows) -> Mask:
     """Which legs above the noise are still not part of the protocol."""
     peaks, loads = x[points], y[points]
     length, swing = np.abs(np.diff(peaks)), np.abs(np.diff(loads))
     before, after = np.append(0.0, length[:-1]), np.append(length[1:], 0.0)
     share = length / np.maximum((np.maximum.accumulate(peaks) - np.minimum.accumulate(peaks))[1:], 1e-300)
-    share[0] = length[0] / length[1]
+    share[0], share[-1] = length[0] / length[1], length[-1] / length[-2]
     # How much of the largest load so far the leg takes off and the next one puts back; a fracture puts none back.
     regained = np.minimum(swing, np.append(swing[1:], np.inf))
     unloading = regained / np.maximum(np.maximum.accumulate(np.abs(loads))[1:], 1e-300)
     unloading[0] = swing[0] / max(np.abs(loads[:3]).max(), 1e-300)
 
-    slight = (length < 0.02 * x_span) & (swing <= felt)
-    alike = np.abs(length - after) < 0.15 * length
-    in_train = np.convolve(alike[:-1] & alike[1:], np.ones(3))[: len(length)] > 0 if len(length) > 2 else alike & False
-    minor = (share < 0.2) & (unloading < 0.5) & ~(in_train & (length > 0.02 * x_span))
+    # Settling before the test: all that precedes a leg many times longer, if the specimen hardly felt it.
+    settling = (np.maximum.accumulate(length) < 0.15 * after) & (np.maximum.accumulate(swing) < 0.05 * np.ptp(loads))
+    settling = np.logical_or.accumulate(settling[::-1])[::-1]
+    alike = np.abs(length - after) < 0.25 * length
+    in_train = np.convolve(alike[:-1] & alike[1:], np.ones(3))[: len(length)] > 0
+    minor = (share < 0.2) & (unloading < 0.5) & ~(in_train & (length > 0.02 * np.ptp(peaks)))
 
     pace = length / np.diff(points)
     around = np.maximum(np.append(0.0, pace[:-1]), np.append(pace[1:], 0.0))
     short = (share < 0.5) | (length < 0.6 * np.maximum(before, after))
     jump = short & (unloading < 0.85)
-    for leg in np.flatnonzero(jump & ~minor & ~slight):
+    for leg in np.flatnonzero(jump & ~minor):
         jump[leg] = _is_sudden(x, int(points[leg]), int(points[leg + 1]), float(around[leg]))
-    return np.asarray(slight | minor | jump)
+    return np.asarray(settling | minor | jump)
 
 
 def _is_sudden(x: Array, start: int, stop: int, around: float) -> bool:

@@ -37,15 +37,11 @@ class Trace:
         if not present.all():
             x, y, rows = x[present], y[present], rows[present]
         measured = np.isfinite(y)
-        pairs = (x, y) if measured.all() else (x[measured], y[measured])
-        x_noise, y_noise = map(noise, pairs)
-        found = _spikes(*pairs, x_noise, y_noise)
-        spikes = found
+        x_noise, y_noise = noise(x), noise(y if measured.all() else y[measured])
+        found = _spikes(x, y, measured, x_noise, y_noise)
+        spikes = rows[found]
         if len(found):
-            found = np.flatnonzero(measured)[found]
-            spikes, keep = rows[found], np.ones(len(x), dtype=bool)
-            keep[found] = False
-            x, y, rows, measured = x[keep], y[keep], rows[keep], measured[keep]
+            x, y, rows, measured = (np.delete(values, found) for values in (x, y, rows, measured))
         if not measured.all():
             y = np.interp(rows, rows[measured], y[measured]) if measured.any() else np.zeros(len(x))
         return cls(x, y, rows, measured, spikes, x_noise, y_noise)
@@ -85,18 +81,40 @@ def noise(values: Array) -> float:
     return min(float(bends[: int(0.9 * len(bends))].mean()) / 1.61, jitter)
 
 
-def _spikes(x: Array, y: Array, x_noise: float, y_noise: float) -> Rows:
-    if len(x) < 20:
-        return np.empty(0, dtype=np.intp)
-    places = _places(len(x) - 1)
-    fast_x, fast_y = (float(np.quantile(np.abs(v[places + 1] - v[places]), 0.95)) for v in (x, y))
-    in_x = _excursions(x, x_noise)
-    # A load that drops and is regained no faster than elastic reloading allows is real, however brief.
-    in_y = _excursions(y, y_noise, (x, 3 * fast_y / fast_x) if fast_x else None)
-    together = np.intersect1d(in_x, _excursions(y, y_noise)) if len(in_x) else in_x
-    found = np.union1d(in_x, in_y)
-    # Many excursions of both channels at once are the test itself, logged at its peaks only.
-    return np.setdiff1d(found, together) if len(together) > max(3, 0.03 * len(x)) else found
+def _spikes(x: Array, y: Array, measured: NDArray[np.bool_], x_noise: float, y_noise: float) -> Rows:
+    """The samples at which a channel leaps away and back in a way that the test cannot explain."""
+    known = None if measured.all() else np.flatnonzero(measured)
+    xs, ys = (x, y) if known is None else (x[known], y[known])
+    in_x, in_y = _excursions(x, x_noise), _excursions(ys, y_noise)
+    leaping, unexplained = _inside(in_y), _inside(_beyond_stiffness(xs, ys, in_y))
+    if known is not None:
+        leaping, unexplained = known[leaping], known[unexplained]
+    together = np.intersect1d(_inside(in_x), leaping)
+    # Excursions of both channels at once are the test itself, sparsely logged, if they are many or small.
+    if len(together) > max(3, 0.03 * len(x)):
+        return np.setdiff1d(np.union1d(_inside(in_x), unexplained), together)
+    if len(together):
+        small = np.abs(x[in_x[:, 1]] - x[in_x[:, 0]]) < 0.05 * _span(x)
+        in_x = in_x[~(small & np.isin(in_x[:, 1], together))]
+    return np.union1d(_inside(in_x), unexplained)
+
+
+def _beyond_stiffness(x: Array, y: Array, excursions: Rows) -> Rows:
+    """A load that leaves and comes back no faster than the specimen's stiffness allows is real, however brief."""
+    calm = (
+        np.setdiff1d(_places(len(x) - 1), np.append(_inside(excursions), excursions[:, 0])) if len(excursions) else []
+    )
+    if not len(calm):
+        return excursions[:0]
+    fast_x, fast_y = (np.quantile(np.abs(values[1:][calm] - values[calm]), 0.995) for values in (x, y))
+    out, back = np.clip(excursions.T, 0, len(x) - 2)
+    size = np.minimum(np.abs(y[out + 1] - y[out]), np.abs(y[back + 1] - y[back]))
+    moved = np.maximum(_pace(x, out, back), np.abs(x[back + 1] - x[back]))
+    return np.asarray(excursions[size * fast_x >= 3 * fast_y * np.minimum(moved, fast_x)])
+
+
+def _inside(excursions: Rows) -> Rows:
+    return np.concatenate([np.empty(0, dtype=np.intp), *(np.arange(out + 1, back + 1) for out, back in excursions)])
 
 
 def _pace(values: Array, first: Rows, last: Rows) -> Array:
@@ -109,16 +127,15 @@ def _pace(values: Array, first: Rows, last: Rows) -> Array:
     return np.maximum(sides[0], sides[1])
 
 
-def _excursions(values: Array, sigma: float, driver: tuple[Array, float] | None = None) -> Rows:
-    """The samples between a leap away from the signal and a leap back to it.
-
-    `driver` is another channel and the steepest slope at which it can move this one.
-    """
+def _excursions(values: Array, sigma: float) -> Rows:
+    """Each leap away from the signal and back to it, as the sample before it and its own last sample."""
+    if len(values) < 20:
+        return np.empty((0, 2), dtype=np.intp)
     span = _span(values)
     step = np.diff(values)
     floor = max(7 * sigma, 0.005 * span)
     leaps = np.flatnonzero((step > floor) | (step < -floor))
-    found = [np.empty(0, dtype=np.intp)]
+    found = []
     used = np.zeros(len(step), dtype=bool)
     for apart in range(1, SPIKE_WIDTH + 1):
         out, back = leaps[:-apart], leaps[apart:]
@@ -129,14 +146,12 @@ def _excursions(values: Array, sigma: float, driver: tuple[Array, float] | None 
         out, back, size = out[likely], back[likely], size[likely]
         pace = _pace(values, out, back)
         spike = (size > 4 * pace) & (np.abs(values[back + 1] - values[out]) < (back - out + 1) * pace + 0.25 * size)
-        if driver is not None:
-            spike &= size > driver[1] * _pace(driver[0], out, back)
         for first, last in zip(out[spike], back[spike], strict=True):
             if not used[first]:
                 used[first : last + 1] = True
-                found.append(np.arange(first + 1, last + 1))
+                found.append((first, last))
     # At either end there is no leap back, so only a value far outside the record is a spike.
     for end, inner in ((0, 1), (len(values) - 1, len(values) - 2)):
         if abs(values[end] - values[inner]) > 2 * span and abs(values[end]) > 2 * np.abs(values[1:-1]).max() > 0:
-            found.append(np.array([end]))
-    return np.unique(np.concatenate(found))
+            found.append((end - 1, end))
+    return np.array(found, dtype=np.intp).reshape(-1, 2)
