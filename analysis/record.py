@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,10 @@ class Column:
     name: str
     unit: str
     values: NDArray[np.float64]
+    fault: str = ""
+    """Why the column cannot be analysed, such as a cell that is not a number."""
+    text: Callable[[], list[str]] | None = None
+    """Gives the cells of a column of labels, dates or comments. Its `values` are all NaN."""
 
     @property
     def label(self) -> str:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from daq.commands._output import remark
+from daq.commands._output import progress, remark
+from daq.errors import UserError
 
 if TYPE_CHECKING:
     from analysis.record import Record
@@ -39,7 +40,9 @@ def load_source(
     """Load a record, and tell the user what the reader chose, assumed or set aside."""
     from analysis.readers import load
 
-    record = load(source, x, y, rig, specimen, need_y)
+    with progress("Reading") as advance:
+        advance(0.0, source.name)
+        record = load(source, x, y, rig, specimen, need_y)
     print_notes(record)
     return record
 
@@ -47,3 +50,16 @@ def load_source(
 def print_notes(record: Record) -> None:
     for note in record.notes:
         remark(f"{Path(record.source).name}: {note}")
+
+
+def positive_quantity(option: str, text: str, unit: str) -> float:
+    """The value in `unit` of an option such as `--rate "10 Hz"`."""
+    from daq.setup.units import quantity
+
+    try:
+        value = quantity(text, unit)
+    except ValueError as error:
+        raise UserError(f"{option}: {error}.") from None
+    if value <= 0:
+        raise UserError(f"{option}: {text!r} must be above zero.")
+    return value

@@ -1,0 +1,144 @@
+"""Which column is the deformation (x) and which the action (y)."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from analysis.readers.block import count
+from analysis.readers.meaning import RESULTS, is_measured, kind, named_kind, split_heading
+from analysis.record import Column, Record
+from daq.errors import UserError
+
+# For each kind of action, the deformations that go with it, the one that it does work on first.
+_PARTNERS = {"moment": ("angle",), "force": ("length", "angle", "strain"), "stress": ("strain",)}
+_DEFORMATIONS = ("angle", "length", "strain")
+
+
+def _folded(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def matching(columns: Sequence[Column], key: str) -> list[int]:
+    """The places of the columns of this name, with or without its unit. Case and spaces count only between rivals."""
+    name, unit = split_heading(key)
+    tests: tuple[Callable[[Column], bool], ...] = (
+        lambda column: key in (column.label, column.name),
+        lambda column: _folded(key) in (_folded(column.label), _folded(column.name)),
+        lambda column: (_folded(name), unit) == (_folded(column.name), column.unit),
+    )
+    for test in tests:
+        if places := [place for place, column in enumerate(columns) if test(column)]:
+            return places
+    return []
+
+
+def find(record: Record, key: str | int) -> int:
+    """The place of the column of this name or, failing that, of this number from 1."""
+    places = [] if isinstance(key, int) else distinct(record, matching(record.columns, key))
+    if len(places) > 1:
+        raise UserError(
+            f"{record.source}: several columns are called {key!r}. Give the number of one: {record.listing()}."
+        )
+    if places:
+        return places[0]
+    if str(key).strip().isdecimal() and 1 <= int(key) <= len(record.columns):
+        return int(key) - 1
+    raise UserError(
+        f"{record.source} has no column {key!r}. Give the name or number of one of these: {record.listing()}."
+    )
+
+
+def usable(record: Record, place: int) -> Column:
+    """The column, unless it holds anything but numbers and gaps."""
+    column = record.columns[place]
+    if column.fault:
+        raise UserError(f"{record.source}, column {column.name!r}: {column.fault}.")
+    if np.isnan(column.values).all():
+        example = next(filter(None, column.text()), "")[:40] if column.text else ""
+        holds = f"holds text, such as {example!r}" if example else "is empty"
+        raise UserError(
+            f"{record.source}: column {column.name!r} {holds}. Choose one with numbers: {record.listing()}."
+        )
+    return column
+
+
+def choose(record: Record, x: str | int | None, y: str | int | None, need_y: bool = True) -> Record:
+    """The record with x and y as given or, where names and units make them plain, as found."""
+    given = [None if key is None else find(record, key) for key in (x, y)]
+    across, up = _plain_pair(record, *given)
+    if not need_y and y is None and up is not None and record.columns[up].fault:
+        up = None
+    if across is None or (up is None and need_y):
+        missing = [("--x", "the deformation")] * (across is None) + [("--y", "the force or moment")] * (
+            up is None and need_y
+        )
+        raise UserError(
+            f"{record.source}: the names and units do not make the columns plain. Choose "
+            f"{' and '.join(f'{what} with {option}' for option, what in missing)}, by name or number. "
+            f"The columns are {record.listing()}."
+        )
+    chosen = {axis: usable(record, place) for axis, place in (("x", across), ("y", up)) if place is not None}
+    notes = list(record.notes)
+    if any(key is None or str(key).strip().isdecimal() for key in (x, y)[: len(chosen)]):
+        pair = " and ".join(f"{axis} = {column.label}" for axis, column in chosen.items())
+        notes.append(f"Using {pair}." + (" Choose others with --x and --y." if x is None or y is None else ""))
+    for column in chosen.values():
+        if gaps := int(np.isnan(column.values).sum()):
+            first = int(np.isnan(column.values).argmax()) + 1
+            notes.append(
+                f"{column.name} has no value in {gaps:,} of {count(len(record), 'row')}, first in data row {first}."
+            )
+    return replace(record, x_index=across, y_index=up, notes=tuple(notes))
+
+
+def distinct(record: Record, places: list[int]) -> list[int]:
+    """Of rival columns, those that are neither empty nor a copy of an earlier one."""
+    if len(places) < 2:
+        return places
+    kept: list[int] = []
+    for place in places:
+        values = record.columns[place].values
+        copy = any(np.array_equal(values, record.columns[other].values, equal_nan=True) for other in kept)
+        if not copy and not np.isnan(values).all():
+            kept.append(place)
+    return kept or places[:1]
+
+
+def _plain_pair(record: Record, x: int | None, y: int | None) -> tuple[int | None, int | None]:
+    if x is not None and y is not None:
+        return x, y
+    columns = record.columns
+    free = [place for place, column in enumerate(columns) if place not in (x, y) and not np.isnan(column.values).all()]
+    kinds = {place: kind(column) for place, column in enumerate(columns)}
+
+    def called(name: str) -> int | None:
+        return next((place for place in free if columns[place].name.casefold() == name), None)
+
+    def first_of(wanted: Sequence[str]) -> tuple[str, int | None]:
+        """The first of these kinds that the record has, and its column if only one stands out."""
+        for sought in wanted:
+            if places := distinct(record, [p for p in free if kinds[p] == sought and is_measured(columns[p])]):
+                named = [place for place in places if named_kind(columns[place].name) == sought] or places
+                return sought, named[0] if len(named) == 1 else None
+        return "", None
+
+    ours = RESULTS.keys() <= {column.name for column in columns} and (y is not None or called("moment") is not None)
+    if x is None:
+        x = next((place for place in map(called, ("drift", "rotation") if ours else ("x",)) if place is not None), None)
+    if y is None:
+        y = called("moment" if ours else "y")
+    if y is None:
+        present = {kinds[x]} if x is not None else {kinds[place] for place in free}
+        paired = [action for action, partners in _PARTNERS.items() if partners[0] in present]
+        y = first_of([*paired, "force", "moment", "stress"])[1]
+    if x is None:
+        x = first_of([*_PARTNERS.get("" if y is None else kinds[y], ()), *_DEFORMATIONS])[1]
+    # A lone column is the deformation. Once the user has named one of two, the other is plain too.
+    rest = [place for place in free if place not in (x, y) and kinds[place] != "time"]
+    if len(columns) == 1 and y in (None, 0) and free:
+        return 0, None
+    if len(rest) == 1 and (x is None) != (y is None) and (y if x is None else x) not in free:
+        return (rest[0], y) if x is None else (x, rest[0])
+    return x, y

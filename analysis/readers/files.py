@@ -1,0 +1,145 @@
+"""A laboratory file as a record: its format, told by its content, and which of its tables is meant."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from analysis.readers import catman, lvm, text
+from analysis.readers.block import Block, count, joined, some
+from analysis.readers.choice import matching
+from analysis.readers.meaning import RESULTS, kind
+from analysis.record import Column, Record
+from daq.errors import UserError
+
+LARGEST_FILE = 4 << 30
+ENDINGS = frozenset(
+    (
+        ".csv",
+        ".tsv",
+        ".txt",
+        ".dat",
+        ".asc",
+        ".prn",
+        ".lvm",
+        ".tdms",
+        ".bin",
+        ".parquet",
+        ".xlsx",
+        ".xlsm",
+        ".xlsb",
+        ".xls",
+        ".ods",
+    )
+)
+
+
+def split_part(source: Path) -> tuple[Path, str]:
+    """`book.xlsx#Sheet2` and `test.dat#2` name one table of a file."""
+    name, sign, part = source.name.rpartition("#")
+    return (source.with_name(name), part) if sign and name and not source.exists() else (source, "")
+
+
+def read_file(source: Path, wanted: Sequence[str] = ()) -> Record:
+    """The table named after `#`; else the largest one with the wanted columns; else the largest."""
+    path, part = split_part(source)
+    blocks = _blocks(path)
+    if not blocks:
+        raise UserError(f"{path}: there are no rows of numbers in it. Give a table with one sample in each row.")
+    if part and part != "all":
+        chosen = [b for b in blocks if b.title == part] or [b for n, b in enumerate(blocks, 1) if str(n) == part]
+        if not chosen:
+            raise UserError(f"{path} has no table {part!r}. It has {_listing(blocks, blocks)}.")
+        blocks_to_join = _alike(chosen, max(chosen, key=_size))
+    else:
+        names = [name for name in wanted if not name.isdecimal()]
+        fitting = [block for block in blocks if all(matching(block.columns, name) for name in names)]
+        main = max(fitting or blocks, key=_size)
+        blocks_to_join = [b for b in blocks if b.labels == main.labels] if part else _alike(blocks, main)
+        if not part and _time_restarts(blocks_to_join):
+            raise UserError(
+                f"{path}: time starts again from one block to the next, so they may be different tests: "
+                f"{_listing(blocks_to_join, blocks)}. Read one as {path.name}#1, or join them as {path.name}#all."
+            )
+    block = joined(blocks_to_join)
+    notes = list(block.notes)
+    used = set(map(id, blocks_to_join))
+    if others := [other for other in blocks if id(other) not in used]:
+        notes.append(
+            f"Read {_listing(blocks_to_join, blocks)}. Not read: {_listing(others, blocks)}. "
+            f"To read another, add its number to the file's name, as in {path.name}#2."
+        )
+    columns = [_finite(column, notes) for column in block.columns]
+    notes += [f"Column {column.name!r} is not fully read: {column.fault}." for column in columns if column.fault]
+    if RESULTS.keys() <= {column.label for column in columns}:
+        columns = [replace(column, unit=RESULTS.get(column.label, column.unit)) for column in columns]
+        notes.append("Taken for a jointlab export: time in s, moment in kN m, angles in rad.")
+    return Record(str(source), tuple(columns), notes=tuple(notes))
+
+
+def _blocks(path: Path) -> list[Block]:
+    if not path.exists():
+        raise UserError(f"{path} does not exist. Give a laboratory file or the folder of an archived run.")
+    if not path.is_file():
+        raise UserError(f"{path} is not a file. Save the table in a file first.")
+    if path.stat().st_size > LARGEST_FILE:
+        raise UserError(f"{path} is larger than {LARGEST_FILE >> 30} GB. Split it, or export fewer channels.")
+    with path.open("rb") as file:
+        start = file.read(32)
+    if start.startswith(b"TDSm"):
+        from analysis.readers.tdms import read_tdms
+
+        return read_tdms(path)
+    if start.startswith(b"PAR1\x15"):
+        from analysis.readers.parquet import read_parquet
+
+        return read_parquet(path)
+    if start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        from analysis.readers.workbook import read_workbook
+
+        return read_workbook(path)
+    if catman.is_binary(start):
+        return catman.read_binary(path)
+    letters = start.replace(b"\0", b"")
+    if lvm.SIGNATURE[:12] in letters:
+        return lvm.read_lvm(text.utf8(path), str(path))
+    if catman.ASCII_SIGNATURE[:12] in letters:
+        return catman.read_ascii(text.utf8(path), str(path))
+    return text.read_text(text.utf8(path), str(path))
+
+
+def _size(block: Block) -> int:
+    return len(block) * sum(column.text is None for column in block.columns)
+
+
+def _alike(blocks: list[Block], main: Block) -> list[Block]:
+    """The blocks that continue one another: the same columns, in the same text file or on the same sheet."""
+    return [b for b in blocks if b is main or (main.place and (b.title, b.labels) == (main.title, main.labels))]
+
+
+def _time_restarts(blocks: list[Block]) -> bool:
+    clocks = [place for place, column in enumerate(blocks[0].columns) if kind(column) == "time" and not column.text]
+    steps = list(zip(blocks, blocks[1:], strict=False))
+    return bool(clocks) and all(
+        any(late.columns[place].values[0] < early.columns[place].values[-1] for early, late in steps)
+        for place in clocks
+    )
+
+
+def _listing(blocks: list[Block], everything: list[Block]) -> str:
+    numbers = {id(block): number for number, block in enumerate(everything, 1)}
+
+    def describe(block: Block) -> str:
+        names = ", ".join(column.name for column in block.columns[:3]) + (", ..." if len(block.columns) > 3 else "")
+        return f"block {numbers[id(block)]} ({block.where + ': ' if block.where else ''}{count(len(block), 'row')} of {names})"
+
+    return some(map(describe, blocks), 6)
+
+
+def _finite(column: Column, notes: list[str]) -> Column:
+    infinite = np.isinf(column.values)
+    if not infinite.any():
+        return column
+    notes.append(f"{column.name}: infinity is left empty in {count(int(infinite.sum()), 'row')}.")
+    return replace(column, values=np.where(infinite, np.nan, column.values))

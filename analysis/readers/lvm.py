@@ -1,0 +1,62 @@
+"""LabVIEW measurement files: text, with the units and the time base in a header of their own."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from analysis.readers.block import Block, joined
+from analysis.readers.meaning import unit_in
+from analysis.readers.text import read_text
+from analysis.record import Column
+from daq.errors import UserError
+
+SIGNATURE = b"LabVIEW Measurement"
+_HEADER_LINES = re.compile(rb"\n(?:\*\*\*Start_Special\*\*\*(?s:.*?)\*\*\*End_Special|(?!X_Value)[A-Za-z*])[^\n]*")
+
+
+def read_lvm(data: bytes, source: str) -> list[Block]:
+    """Segments with the same channels are joined."""
+    delimiter = "," if re.search(rb"\nSeparator\WComma", data[:1000]) else "\t"
+    header: dict[str, list[str]] = {}
+
+    def remove(match: re.Match[bytes]) -> bytes:
+        key, *cells = match[0].decode().strip("\r\n").split(delimiter)
+        header.setdefault(key, cells)
+        return b"\n" * match[0].count(b"\n")
+
+    body = _HEADER_LINES.sub(remove, b"\n" + data)[1:]
+    mark = "".join(header.get("Decimal_Separator", [])[:1])
+    segments: dict[tuple[str, ...], list[Block]] = {}
+    for block in read_text(body, source, delimiter, mark if mark in (".", ",") else ""):
+        segments.setdefault(block.labels, []).append(block)
+    blocks = [joined(parts) for parts in segments.values()]
+    # The header that was kept is the first segment's.
+    return [_described(block, header, source) for block in blocks[:1]] + blocks[1:]
+
+
+def _described(block: Block, header: dict[str, list[str]], source: str) -> Block:
+    def stated(key: str, place: int) -> str:
+        return "".join(header.get(key, [])[place : place + 1])
+
+    if block.columns[0].name != "X_Value":
+        return block
+    columns, notes = [], block.notes
+    for place, column in enumerate(block.columns):
+        if column.name == "X_Value":
+            unit = unit_in(stated("X_Unit_Label", place)) or (
+                "s" if stated("X_Dimension", place) in ("Time", "") else ""
+            )
+            column = replace(column, unit=unit)
+            if np.isnan(column.values).all() and stated("Delta_X", place):
+                try:
+                    start, step = (float(stated(key, place).replace(",", ".") or 0) for key in ("X0", "Delta_X"))
+                except ValueError:
+                    raise UserError(f"{source}: X0 and Delta_X in the header must be numbers.") from None
+                column = Column(column.name, unit, start + step * np.arange(len(block)))
+                notes += (f"X_Value is not stored: it was counted in the header's steps of {step:g} {unit}.",)
+        elif not column.unit and not column.text:
+            column = replace(column, unit=unit_in(stated("Y_Unit_Label", place - 1)))
+        if column.name != "Comment" or column.text:
+            columns.append(column)
+    return replace(block, columns=tuple(columns), notes=notes)

@@ -1,0 +1,39 @@
+"""Parquet files. A unit stands in the column's name or under `unit` in its metadata."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from analysis.readers.block import Block, text_column
+from analysis.readers.cells import from_arrow
+from analysis.readers.meaning import split_heading, unit_in
+from analysis.record import Column
+from daq.errors import UserError
+
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+def read_parquet(path: Path) -> list[Block]:
+    try:
+        with path.open("rb") as file:
+            table = pq.ParquetFile(file, page_checksum_verification=True).read()
+    except (pa.ArrowException, OSError) as error:
+        raise UserError(f"{path} cannot be read as Parquet ({error}). Copy or export it again.") from None
+    return [Block(tuple(map(_column, table.schema, table.columns)))] if table.num_rows and table.num_columns else []
+
+
+def _column(field: pa.Field, cells: pa.ChunkedArray) -> Column:
+    name, unit = split_heading(field.name)
+    unit = unit_in((field.metadata or {}).get(b"unit", b"").decode(errors="replace")) or unit
+    if pa.types.is_timestamp(field.type) or pa.types.is_duration(field.type):
+        ticks = from_arrow(cells.cast(pa.int64()).cast(pa.float64(), safe=False))
+        start = ticks[np.isfinite(ticks).argmax()] if pa.types.is_timestamp(field.type) else 0.0
+        return Column(name, "s", (ticks - start) / _PER_SECOND[field.type.unit])
+    try:
+        return Column(
+            name, unit, from_arrow(cells if field.type == pa.float64() else cells.cast(pa.float64(), safe=False))
+        )
+    except pa.ArrowException:
+        return text_column(name, len(cells), lambda: ["" if cell is None else str(cell) for cell in cells.to_pylist()])

@@ -1,0 +1,63 @@
+"""The rows of a text file or a sheet, gathered into stretches of rows that look alike."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from analysis.readers.cells import Cell, as_text, sort_of
+from analysis.readers.meaning import is_unit
+
+
+@dataclass(eq=False)
+class Stretch:
+    """Rows in succession, of one width and with their text in the same columns. A row of words stands alone."""
+
+    width: int
+    text: frozenset[int]
+    numbers: set[int]
+    lines: list[int]
+    """The line of each row; for rows that were read in bulk, only the first and the last."""
+    rows: list[list[Cell]] = field(default_factory=list)
+    bulk: list[Any] = field(default_factory=list)
+    """Columns that were read in bulk: NumPy arrays of numbers, Arrow arrays of text."""
+    size: int = 1
+
+    def cells(self, column: int) -> list[Cell]:
+        """The cells of a column, unless they were read in bulk as numbers."""
+        if column >= self.width:
+            return [""] * self.size
+        return self.bulk[column].to_pylist() if self.bulk else [row[column] for row in self.rows]
+
+    def array(self, column: int) -> Any:
+        """The numbers of a column if they were read in bulk, else None."""
+        if self.bulk and column not in self.text:
+            return self.bulk[column] if column < self.width else np.full(self.size, np.nan)
+        return None
+
+    @property
+    def words(self) -> list[str]:
+        """The last row, as text."""
+        return [as_text(cell) for cell in self.rows[-1]] if self.rows else []
+
+
+def add_row(stretches: list[Stretch], line: int, row: list[Cell]) -> None:
+    """Put a row at the end. An empty one is no row."""
+    sorts = "".join(map(sort_of, row))
+    if not sorts.strip():
+        return
+    text = frozenset(place for place, sort in enumerate(sorts) if sort == "t")
+    numbers = {place for place, sort in enumerate(sorts) if sort == "n"}
+    if text and all(row[place] == "-" for place in numbers) and all(is_unit(str(row[place])) for place in text):
+        # A dash in a row of units is no missing number.
+        text, numbers = text | numbers, set()
+    last = stretches[-1] if stretches else None
+    if last and numbers and last.numbers and last.rows and (last.width, last.text) == (len(row), text):
+        last.rows.append(row)
+        last.lines.append(line)
+        last.numbers |= numbers
+        last.size += 1
+    else:
+        stretches.append(Stretch(len(row), text, numbers, [line], [row]))

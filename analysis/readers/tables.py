@@ -1,0 +1,261 @@
+"""Finds the tables among the rows of a text file or a sheet, and accounts for every row that is in none."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from analysis.readers.block import Block, count, some, text_column
+from analysis.readers.cells import as_text, decimal_marks, read_numbers, sort_of
+from analysis.readers.headings import Heading, covers, find_heading, is_name
+from analysis.readers.stretches import Stretch
+from analysis.record import Column
+from daq.errors import UserError
+
+_HEADING_REACH = 60
+_SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum(me)?|mean|average|avg|max(imum)?|min(imum)?|std?\.? ?dev\w*)\W*")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the rows came from."""
+
+    source: str
+    title: str = ""
+    delimiter: str = ""
+    """Empty for a sheet."""
+    mark: str = ""
+    """The decimal mark, where the file states it."""
+
+    def place(self, first: int, last: int | None = None) -> str:
+        word = "line" if self.delimiter else "row"
+        return f"{word} {first}" if last in (None, first) else f"{word}s {first}-{last}"
+
+
+@dataclass(eq=False)
+class _Table:
+    body: list[Stretch]
+    columns: set[int]
+    """The places of the numbers."""
+    heading: Heading
+    aside: list[tuple[int, list[str]]] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return sum(part.size for part in self.body) * len(self.columns) ** 2
+
+
+def find_tables(stretches: list[Stretch], layout: Layout) -> list[Block]:
+    """The tables, in the order of the file."""
+    taken: set[Stretch] = set()
+    found = []
+    # The longest stretches go first, so that a few figures in a preamble never claim a table's heading.
+    for place in sorted(range(len(stretches)), key=lambda i: -stretches[i].size * len(stretches[i].numbers) ** 2):
+        if stretches[place].numbers and stretches[place] not in taken:
+            found.append(_grow(stretches, place, taken))
+    if not found:
+        return []
+    tables = _continued(sorted(found, key=lambda table: table.body[0].lines[0]))
+    largest = max(tables, key=lambda table: table.size)
+    tables = [table for table in tables if table is largest or _stands_alone(table)]
+    _set_aside(stretches, tables)
+    return [_block(table, layout) for table in tables]
+
+
+def _grow(stretches: list[Stretch], seed: int, taken: set[Stretch]) -> _Table:
+    """The table around one stretch."""
+    columns = stretches[seed].numbers
+
+    def outwards(step: int) -> list[Stretch]:
+        parts = []
+        place = seed + step
+        while 0 <= place < len(stretches) and stretches[place] not in taken and _is_data(stretches[place], columns):
+            parts.append(stretches[place])
+            place += step
+        return parts
+
+    def above(first: int) -> list[Stretch]:
+        rows = []
+        for part in reversed(stretches[max(first - _HEADING_REACH, 0) : first]):
+            if part in taken or not part.text or (part.numbers and not part.text & columns):
+                break
+            rows.append(part)
+        return rows
+
+    before, after = outwards(-1), outwards(1)
+    # At the top, a row with words among its numbers is data only if a heading stands right over it.
+    over = above(seed - len(before))
+    if not (over and not over[0].numbers and covers(over[0], columns)):
+        while before and before[-1].text & columns:
+            before.pop()
+    while after and _is_footer(after[-1], columns):
+        after.pop()
+    body = [*reversed(before), stretches[seed], *after]
+    table = _Table(body, columns, find_heading(above(seed - len(before)), columns))
+    if not table.heading.rows and (over := above(seed - len(before))) and _split_decimals(over[0], stretches[seed]):
+        table.heading = Heading(over[0])
+    taken.update(body, table.heading.rows)
+    return table
+
+
+def _is_data(part: Stretch, columns: set[int]) -> bool:
+    """Numbers in the table's columns, perhaps with a spoilt cell; but no heading whose gauges are named by number."""
+    spoilt = part.text & columns
+    if not spoilt or part.bulk:
+        return bool(part.numbers & columns)
+    words = [part.words[place] for place in spoilt]
+    return bool(part.numbers & columns) and not any(
+        is_name(word) and not re.search(r"\d[.,]\d", word) for word in words
+    )
+
+
+def _is_footer(part: Stretch, columns: set[int]) -> bool:
+    if part.bulk:
+        return False
+    if all(any(_SUMMARY.fullmatch(str(row[place])) for place in part.text) for row in part.rows):
+        return True
+    first = min(columns)
+    return first in part.text and not any(re.search(r"\d", str(cell)) for cell in part.cells(first))
+
+
+def _split_decimals(row: Stretch, data: Stretch) -> bool:
+    """Whole numbers, and more of them than the row above has names: decimal commas may have been taken for separators."""
+    return 1 < row.width < data.width and not row.numbers and not any("." in word for word in data.words)
+
+
+def _continued(tables: list[_Table]) -> list[_Table]:
+    """Join a table to the one before it if only a remark, such as `test paused`, parts them."""
+    whole = [tables[0]]
+    for table in tables[1:]:
+        last, names = whole[-1], table.heading.names
+        headed = table.heading.units or (names and any(map(is_name, names.words)))
+        if names and not headed:
+            repeated = last.heading.names and names.words == last.heading.names.words
+            distinct = len(set(names.words)) == names.width > 1
+            headed = repeated or distinct or names.lines[0] > last.body[-1].lines[-1] + 1
+        end, start = last.body[-1], table.body[0]
+        alike = table.columns == last.columns or (start.width == end.width and table.columns & last.columns)
+        if headed or not alike or start.text & last.columns or end.text & table.columns:
+            whole.append(table)
+        else:
+            last.body += table.body
+            last.columns = last.columns | table.columns
+    return whole
+
+
+def _stands_alone(table: _Table) -> bool:
+    """Whether a lesser table is one in its own right, and not a few figures in a preamble."""
+    rows = sum(part.size for part in table.body)
+    return rows > 20 or (bool(table.heading.rows) and not any(part.text for part in table.body))
+
+
+def _set_aside(stretches: list[Stretch], tables: list[_Table]) -> None:
+    """Give each row that is in no table to the table that it precedes or interrupts, or else to the last one."""
+    bodies = {part for table in tables for part in table.body}
+    headings = {part for table in tables for part in table.heading.rows}
+    ends = [table.body[-1].lines[-1] for table in tables]
+    for part in stretches:
+        if part not in bodies:
+            rows = [[as_text(cell) for cell in row] for row in part.rows] or [["(numbers)"]] * 2
+            lines = list(zip(part.lines, rows, strict=True))
+            tables[min(bisect(ends, part.lines[0]), len(tables) - 1)].aside += lines[: -1 if part in headings else None]
+
+
+def _block(table: _Table, layout: Layout) -> Block:
+    first, last = table.body[0].lines[0], table.body[-1].lines[-1]
+    _check_widths(table, layout)
+    used = {place for part in table.body for place in part.numbers | part.text}
+    used |= {place for row in table.heading.rows for place in row.numbers | row.text}
+    places = range(min(used), max(used) + 1)
+    marks = {
+        place: decimal_marks(cell for part in table.body if part.rows for cell in part.cells(place)) for place in places
+    }
+    proven = set().union(*marks.values())
+    usual = layout.mark or (min(proven) if len(proven) == 1 else "," if layout.delimiter == ";" and not proven else "")
+    columns = []
+    for number, place in enumerate(places, 1):
+        mark = min(marks[place]) if len(marks[place]) == 1 else "" if marks[place] else usual
+        if mark == "," and not marks[place] and not proven and not layout.mark and _has(table, place, "."):
+            mark = "."
+        column = _column(table, place, mark, layout)
+        columns.append(column if column.name else replace(column, name=f"column {number}"))
+    notes = []
+    if lines := [line for line, _ in table.aside if line < first]:
+        notes.append(
+            f"Not data: {count(len(lines), 'row')} of text above the table ({layout.place(lines[0], lines[-1])})."
+        )
+    if later := [(line, row) for line, row in table.aside if line > first]:
+        quoted = (f"{layout.place(line)} {' '.join(filter(None, row))[:50]!r}" for line, row in later)
+        notes.append(f"Not data: {some(quoted)}.")
+    return Block(tuple(columns), layout.title, layout.place(first, last), tuple(notes))
+
+
+def _has(table: _Table, place: int, sign: str) -> bool:
+    return any(sign in str(cell) for part in table.body if part.rows for cell in part.cells(place))
+
+
+def _check_widths(table: _Table, layout: Layout) -> None:
+    """Refuse rows whose numbers may have moved into the wrong columns."""
+    if not layout.delimiter:
+        return
+    usual = max(table.body, key=lambda part: part.size).width
+    width = max((row.width for row in table.heading.rows), default=usual)
+    for part in table.body:
+        extra = max(part.numbers, default=0) >= width
+        # With only spaces between the cells, nothing shows which one is missing. A cut last line is no such case.
+        short = (
+            layout.delimiter == " "
+            and part.width <= max(table.columns)
+            and (part is not table.body[-1] or part.size > 1)
+        )
+        if extra or short:
+            raise UserError(
+                f"{layout.source}, {layout.place(part.lines[0])}: there are {count(part.width, 'cell')} where the table has "
+                f"{count(width, 'column')}. Give every column a name and every row a cell for each. If the numbers have "
+                "commas in them, save the file with semicolons or tabs between the columns."
+            )
+
+
+def _column(table: _Table, place: int, mark: str, layout: Layout) -> Column:
+    name, unit, fault = table.heading.of(place)
+    body = table.body
+    rows = sum(part.size for part in body)
+    texts = sum(part.size for part in body if place in part.text)
+    numbers = sum(
+        part.size if part.bulk else sum(sort_of(cell) == "n" for cell in part.cells(place))
+        for part in body
+        if texts and place in part.numbers
+    )
+    if texts > 9 * numbers:
+        return text_column(name, rows, lambda: [as_text(cell) for part in body for cell in _cells(part, place)])
+    pieces, typed, unread = [], set[str](), []
+    for part in body:
+        values = part.array(place)
+        if values is None:
+            cells = part.cells(place)
+            values, found, spoilt = read_numbers(cells, mark)
+            typed |= found
+            unread += [(part.lines[0 if part.bulk else row], cells[row]) for row in spoilt]
+        elif place < part.width:
+            part.bulk[place] = None  # frees the memory as the column is put together
+        pieces.append(values)
+    if len(typed | {unit} - {""}) > 1:
+        fault = f"its cells are in different units ({', '.join(sorted(typed | {unit} - {''}))}). Give them one unit"
+    if unread:
+        line, cell = unread[0]
+        doubt = "," in str(cell) and sort_of(cell) == "n"
+        fault = f"{layout.place(line)} has {str(cell)[:40]!r}, " + (
+            "where the comma may mark decimals or thousands. Save the numbers with one decimal mark and no grouping"
+            if doubt
+            else "which is not a number. Correct it or empty the cell"
+        )
+        fault += f" ({count(len(unread), 'such cell')})" if len(unread) > 1 else ""
+    return Column(name, unit or min(typed, default=""), np.concatenate(pieces), fault)
+
+
+def _cells(part: Stretch, place: int) -> list[str | float]:
+    values = part.array(place)
+    return part.cells(place) if values is None else ["" if np.isnan(value) else value for value in values.tolist()]

@@ -1,0 +1,193 @@
+"""Delimited text from any program. Arrow reads the plain runs of numbers; all else is read cell by cell."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from analysis.readers.block import Block
+from analysis.readers.cells import Cell, decimal_marks, from_arrow, sort_of
+from analysis.readers.stretches import Stretch, add_row
+from analysis.readers.tables import Layout, find_tables
+from daq.errors import UserError
+from daq.text import decode
+
+MOST_SLOW_CELLS = 20_000_000
+"""Cells that Arrow cannot read are held as text, at about 70 bytes each."""
+_SMALL, _LARGE = 1 << 14, 1 << 23
+_SPACED = (
+    re.compile(r'"[^"]*"|\S+'),
+    re.compile(r"\S+(?: \S+)*"),
+    re.compile(r"[^\s(\[]+(?:\s*[(\[][^)\]]*[)\]])?"),
+    re.compile(r"\S[^(\[]*[(\[][^)\]]*[)\]]"),
+)
+
+
+def utf8(path: Path) -> bytes:
+    """The file as UTF-8, with a line feed in every line end."""
+    data = path.read_bytes()
+    if (
+        not data.isascii() or b"\0" in data[:_SMALL]
+    ):  # plain ASCII is UTF-8 already, and large files are spared two copies
+        data = decode(data, path).removeprefix("\ufeff").encode()
+    if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data
+
+
+def read_text(data: bytes, source: str, delimiter: str = "", mark: str = "") -> list[Block]:
+    """The tables in delimited text. The delimiter and the decimal mark are found unless they are given."""
+    sample = _sample(data)
+    layout = Layout(source, delimiter=delimiter or _delimiter(sample), mark=mark)
+    widths = Counter(len(line.split()) for line in sample)
+    scan = _Scan(layout, max(widths, key=widths.__getitem__, default=0))
+    start, line = 0, 1
+    while start < len(data):
+        end = _line_end(data, start, start + (_LARGE if start else _SMALL))
+        line = scan.take(data[start:end], line)
+        start = end
+    del data
+    return find_tables(scan.stretches, layout)
+
+
+def _sample(data: bytes) -> list[str]:
+    """Whole lines from the start, the middle and the end."""
+    starts = [0] if len(data) < 3 * _SMALL else [0, len(data) // 2, len(data) - _SMALL]
+    lines = []
+    for start in starts:
+        found = data[start : start + (_SMALL if len(starts) > 1 else len(data))].decode(errors="ignore").splitlines()
+        found = found[1:-1] if len(starts) > 1 and len(found) > 2 else found
+        lines += found[:60] + found[60:][-40:]
+    return [line for line in lines if line.strip()]
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The delimiter that leaves the most digits in whole numbers. A tab also serves for a single column."""
+
+    def digits(delimiter: str) -> int:
+        rows = (next(_rows(line[:_SMALL], delimiter, 0))[1] for line in lines)
+        return sum(len(re.findall(r"\d", str(c))) for row in rows if len(row) > 1 for c in row if sort_of(c) == "n")
+
+    scores = {delimiter: digits(delimiter) for delimiter in "\t;|, "}
+    best = max(scores, key=scores.__getitem__)
+    alone = sum(len(re.findall(r"\d", line)) for line in lines if sort_of(line.strip().strip('"')) == "n")
+    words = [line for line in lines if sort_of(line.strip()) == "t"]
+    # Under one name, `12,5` is one number; under two names or none, it is two.
+    one_name = words and best not in words[-1] and "." not in lines[-1] and alone >= scores[best]
+    return "\t" if one_name or alone > 2 * scores[best] else best
+
+
+def _rows(text: str, delimiter: str, width: int) -> Iterator[tuple[int, list[Cell]]]:
+    """Each row, after the number of lines that precede it."""
+    if delimiter == " ":
+        for number, line in enumerate(text.split("\n")):
+            # Names have spaces in them too: take the reading that gives one for each column.
+            readings = (pattern.findall(line.lstrip("#% ")) for pattern in _SPACED)
+            cells = next((found for found in readings if len(found) == width), None)
+            if cells is None or (line.lstrip().startswith("#") and sort_of(cells[0].strip()) == "n"):
+                cells = line.split()
+                cells = [line.strip()] if cells and all(sort_of(cell) == "t" for cell in cells[:2]) else cells
+            yield number, [cell.strip('" \r') for cell in cells]
+        return
+    lines = io.StringIO(text, newline="").readlines()
+    start = 0
+    while start < len(lines):
+        # A quoted cell may run over a few lines. A stray quotation mark must not swallow the rows after it.
+        for span in (1, 2, 3, 4) if '"' in lines[start] else (1,):
+            row = next(csv.reader([*lines[start : start + span], "\1"], delimiter=delimiter, skipinitialspace=True))
+            if not row or not row[-1].endswith("\1"):
+                break
+        else:
+            span, row = 1, list(lines[start].split(delimiter))
+        yield start, [cell.strip().strip("\0\x1a") for cell in row]
+        start += span
+
+
+def _line_end(data: bytes, start: int, near: int) -> int:
+    """The end of the line at `near`, or of a later one if a quoted cell runs on."""
+    end = first = data.find(b"\n", near) + 1 or len(data)
+    quotes = data.count(b'"', start, end) if data.find(b'"', start, end) >= 0 else 0
+    for _ in range(4):
+        if quotes % 2 == 0:
+            return end
+        start, end = end, data.find(b"\n", end) + 1 or len(data)
+        quotes += data.count(b'"', start, end)
+    return first
+
+
+@dataclass
+class _Scan:
+    layout: Layout
+    width: int
+    stretches: list[Stretch] = field(default_factory=list)
+    marks: set[str] = field(default_factory=set)
+    slow_cells: int = 0
+
+    def take(self, piece: bytes, line: int) -> int:
+        """Read whole lines and give the number of the next. A piece that Arrow refuses is halved."""
+        after = line + piece.count(b"\n")
+        if len(piece) > _SMALL // 2 and self._take_in_bulk(piece, line, after - piece.endswith(b"\n")):
+            return after
+        middle = _line_end(piece, 0, len(piece) // 2)
+        if len(piece) > _SMALL and middle < len(piece):
+            return self.take(piece[middle:], self.take(piece[:middle], line))
+        try:
+            for offset, row in _rows(piece.decode(errors="replace"), self.layout.delimiter, self.width):
+                add_row(self.stretches, line + offset, row)
+                self.slow_cells += len(row)
+        except csv.Error as error:
+            raise UserError(f"{self.layout.source}, after line {line}: this is not a table ({error}).") from None
+        if self.stretches and self.stretches[-1].numbers:
+            self.marks |= decimal_marks(cell for row in self.stretches[-1].rows[-50:] for cell in row)
+        if self.slow_cells > MOST_SLOW_CELLS:
+            raise UserError(
+                f"{self.layout.source}: over {MOST_SLOW_CELLS:,} cells are not in rows of plain numbers. "
+                "Save the file without units, grouped digits or remarks among the numbers."
+            )
+        return after
+
+    def _take_in_bulk(self, piece: bytes, first: int, last: int) -> bool:
+        """Read a piece if all its rows are like the ones before it."""
+        like = self.stretches[-1] if self.stretches else None
+        if like is None or not like.numbers or like.size < 5 or len(self.marks) > 1:
+            return False
+        import pyarrow as pa
+        import pyarrow.csv
+
+        delimiter = self.layout.delimiter
+        if delimiter == " " and any(gap in piece for gap in (b"  ", b"\t", b"\n ", b" \n", b" \r")):
+            piece = b"\n".join(b" ".join(line.split()) for line in piece.split(b"\n"))
+        mark = self.layout.mark or min(self.marks, default="")
+        if not mark and delimiter == ";" and b"." in piece:
+            return False  # nothing has shown yet whether a point marks decimals or thousands
+        types = {str(place): pa.string() if place in like.text else pa.float64() for place in range(like.width)}
+        try:
+            table = pa.csv.read_csv(
+                pa.py_buffer(piece),
+                pa.csv.ReadOptions(column_names=list(types)),
+                pa.csv.ParseOptions(delimiter=delimiter),
+                pa.csv.ConvertOptions(column_types=types, decimal_point=mark or ".", null_values=["", "NA", "#N/A"]),
+            )
+        except pa.ArrowInvalid:
+            return False
+        if like.text:
+            import pyarrow.compute as pc
+
+            # Numbers must not hide in a column of text, nor rows inside an unclosed quotation.
+            hiding = r"^\s*[-+]?[\d.,]?\d*[.,]?\d+([eE][-+]?\d+)?\s*$|\n"
+            if any(pc.any(pc.match_substring_regex(table[place], hiding)).as_py() for place in like.text):
+                return False
+        columns = [table[place] if place in like.text else from_arrow(table[place]) for place in range(like.width)]
+        empty = {place: np.isnan(columns[place]) for place in range(like.width) if place not in like.text}
+        if not len(table) or np.logical_and.reduce(list(empty.values())).any():
+            return False  # a row without a number may be a remark or mere separators
+        numbers = {place for place, mask in empty.items() if not mask.all()}
+        self.stretches.append(Stretch(like.width, like.text, numbers, [first, last], bulk=columns, size=len(table)))
+        return True
