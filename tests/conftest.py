@@ -1,4 +1,5 @@
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,24 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
+NO_OUTSIDE_DATA = "the outside data in ../shared is absent"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return refuse_skips((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return refuse_skips((yield))
+
+
+def refuse_skips(report):
+    """CI installs every optional tool, so a test that skips there has not found one."""
+    if os.environ.get("JOINTLAB_NO_SKIPS") and report.skipped and NO_OUTSIDE_DATA not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
+    return report
 
 
 @dataclass
@@ -42,5 +61,21 @@ def shared():
     """The folder of outside data beside the checkout."""
     folder = ROOT.parent / "shared"
     if not (folder / "data").is_dir():
-        pytest.skip("the outside data in ../shared is absent")
+        pytest.skip(NO_OUTSIDE_DATA)
     return folder
+
+
+@pytest.fixture(scope="session")
+def example_rig():
+    from daq.setup import examples
+    from daq.setup.rig import Rig
+
+    return Rig.read(examples.RIG)
+
+
+@pytest.fixture(scope="session")
+def example_specimen():
+    from daq.setup import examples
+    from daq.setup.specimen import Specimen
+
+    return Specimen.read(examples.SPECIMEN)

@@ -1,7 +1,7 @@
 """The list of runs, rebuilt from their folders each time, so that copying a folder is enough to move a run."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
@@ -90,13 +90,14 @@ def entry(run: Path) -> Entry:
         raise UserError(f"{run}: its description is damaged at {error}. Restore it from a copy.") from None
 
 
-def _folders(place: Path, depth: int) -> Iterator[Path]:
-    if is_run(place):
-        yield place
-    elif depth and os.access(place, os.R_OK):
-        for item in os.scandir(place):
-            if item.is_dir() and not item.name.startswith("."):
-                yield from _folders(place / item.name, depth - 1)
+def run_folders(place: Path, depth: int = DEPTH) -> list[Path]:
+    """The runs in and under a folder, including any that has lost its manifest."""
+    if is_run(place) or (place / folder.SAMPLES).is_file():
+        return [place]
+    if not (depth and place.is_dir() and os.access(place, os.R_OK)):
+        return []
+    inside = sorted(item.name for item in os.scandir(place) if item.is_dir() and not item.name.startswith("."))
+    return [run for name in inside for run in run_folders(place / name, depth - 1)]
 
 
 def list_runs(
@@ -115,7 +116,7 @@ def list_runs(
     if status and status.lower() not in STATUSES:
         raise UserError(f"There is no status {status!r}. Use one of {', '.join(STATUSES)}.")
     found = []
-    for path in _folders(Path(archive), DEPTH):
+    for path in run_folders(Path(archive)):
         try:
             try:
                 run = entry(path)

@@ -15,7 +15,7 @@ def corrected(header: dict[str, Any], key: str, value: object) -> tuple[dict[str
     """
     header = copy.deepcopy(header)
     part, _, rest = key.partition(".")
-    table = {"geometry": header["rig"]["geometry"], "specimen": header["specimen"]}.get(part.lower())
+    table: Any = {"geometry": header["rig"]["geometry"], "specimen": header["specimen"]}.get(part.lower())
     if part.lower() == "channels":
         for channel in header["rig"]["channels"]:
             name, tail = rest[: len(channel["name"]) + 1], rest[len(channel["name"]) + 1 :]

@@ -28,7 +28,7 @@ def _between_fresh(time: Array, values: Array, held: NDArray[np.bool_], max_age:
 
 def _values(channel: Channel, index: int, zero: float, samples: Samples, changes: list[Event]) -> Array:
     time, raw = samples.time, samples.raw[index]
-    values = raw - zero
+    values: Array = raw - zero
     for change in changes:
         start, reading = np.searchsorted(time, change.time), change.data["reading"]
         values[start:] = np.nan if reading is None else raw[start:] - reading

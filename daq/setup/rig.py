@@ -135,22 +135,21 @@ class Rig(Description):
     def as_recorded(self, column_units: Mapping[str, str], source: str) -> "Rig":
         """This rig as a file recorded it, given each channel's unit there, so that the file's numbers are its readings.
 
-        A column in an electrical unit goes through the calibration. One in a physical unit, or none, is already a value.
+        A column in an electrical unit goes through the calibration. One in a physical unit, or none, is a value.
         """
         table = self.model_dump(mode="json")
         for channel, entry in zip(self.channels, table["channels"], strict=True):
             unit, calibration = column_units[channel.name] or channel.unit, channel.calibration
-            for target, line in (
-                (channel.unit, (1.0, 0.0, 1.0)),
-                (calibration.raw_unit, (channel.slope, calibration.raw_offset, 1.0)),
+            for target, slope, offset in (
+                (channel.unit, 1.0, 0.0),
+                (calibration.raw_unit, channel.slope, calibration.raw_offset),
             ):
                 try:
                     scale = units.factor(unit, target)
                 except ValueError:
                     continue
-                slope, offset, span = line
                 entry["calibration"] |= {
-                    "reading": f"{offset / scale + span!r} {unit}",
+                    "reading": f"{offset / scale + 1!r} {unit}",
                     "offset": f"{offset / scale!r} {unit}",
                     "value": f"{slope * scale!r} {channel.unit}",
                 }

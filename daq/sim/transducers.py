@@ -63,4 +63,5 @@ class Transducers:
             noise[index] *= kind != "frozen"
         raw: Array = values * self._scale + self._zero + noise * self._noise
         raw = np.rint(raw / self._quantum) * self._quantum
-        return np.minimum(np.maximum(raw, self._low, out=raw), self._high, out=raw)
+        np.minimum(np.maximum(raw, self._low, out=raw), self._high, out=raw)
+        return raw
