@@ -1,0 +1,124 @@
+"""jointlab analyze"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from analysis.commands._source import RigOption, SpecimenOption, XOption, YOption, load_source
+from daq.commands._output import JsonFlag, print_json, print_table, progress, remark, say
+from daq.errors import UserError
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from analysis.report.findings import Findings
+
+UnitsOption = Annotated[
+    str | None,
+    typer.Option(
+        "--units", metavar="si|us", parser=str.lower, help="Convert to SI or US units. By default, the source's own."
+    ),
+]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(analyze)
+
+
+def analyze(
+    sources: Annotated[
+        list[Path], typer.Argument(metavar="SOURCE...", help="Archived runs, laboratory files, or folders of them.")
+    ],
+    x: XOption = None,
+    y: YOption = None,
+    rig: RigOption = None,
+    specimen: SpecimenOption = None,
+    model: Annotated[Path | None, typer.Option(metavar="FILE", help="Show how this trained model fits.")] = None,
+    units: UnitsOption = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write a report, figures and tables here.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Find the cycles of a test; give its backbone, yield, ductility, energy and acceptance checks."""
+    from analysis.readers import load, sources_in
+    from analysis.report.findings import examine
+    from analysis.report.systems import check_system
+
+    check_system(units)
+    trained = None
+    if model is not None:
+        from analysis.models import file
+
+        trained = file.load(model)
+    paths = [path for source in sources for path in sources_in(source)]
+    if not paths:
+        raise UserError(f"{sources[0]} holds no runs or laboratory files. Give a file, a run or a folder of them.")
+    if paths == sources[:1]:
+        record = load_source(paths[0], x, y, rig, specimen)
+        with progress("Analysing"):
+            findings = examine(record, units, trained)
+        _one(findings, out, as_json)
+    else:
+        _many(paths, lambda path: examine(load(path, x, y, rig, specimen), units, trained), out, as_json)
+
+
+def _one(findings: Findings, out: Path | None, as_json: bool) -> None:
+    from analysis.report import tables
+
+    for note in findings.notes:
+        remark(f"{findings.name}: {note}")
+    if out is not None:
+        from analysis.report.page import write_findings
+
+        with progress("Writing the report:") as advance:
+            remark(f"Wrote {write_findings(findings, out, progress=advance)}")
+    if as_json:
+        print_json(findings.as_dict())
+        return
+    record = findings.record
+    say(f"{findings.name}{' (SIMULATED)' * record.simulated}: {record.y.label} against {record.x.label}")
+    say(f"{len(record):,} samples; {tables.loading(findings)}")
+    say(f"{tables.Labels(record)('energy', 'e')}: {tables.cell_text(findings.results.energy)}")
+    if findings.failure_mode:
+        say(f"failure mode: {findings.failure_mode}")
+    for make in (tables.directions, tables.strength, tables.fit, tables.verdicts, tables.acceptance):
+        sheet = make(findings)
+        if sheet.rows:
+            say("")
+            print_table(*sheet)
+
+
+def _many(paths: list[Path], examine: Callable[[Path], Findings], out: Path | None, as_json: bool) -> None:
+    from analysis.report import several
+
+    if out is not None:
+        from analysis.report import overlay, page
+
+        page.prepare(out)
+        paths = [path for path in paths if not overlay.is_summary(path, out)]
+    entries: list[dict[str, Any]] = []
+    with progress("Analysing") as advance:
+        for path, name in zip(paths, several.distinct_names(paths), strict=True):
+            advance(len(entries) / len(paths), name)
+            try:
+                findings = examine(path)
+                if out is not None:
+                    page.write_findings(findings, out / "reports" / name)
+                entries.append(several.key_results(name, findings))
+            except Exception as error:  # whatever is wrong with one file, the rest are still wanted
+                reason = str(error) if isinstance(error, UserError | OSError) else f"{path}: {error!r}"
+                entries.append({"name": name, "source": str(path), "error": reason})
+    for entry in entries:
+        for note in entry.get("notes", ()):
+            remark(f"{entry['name']}: {note}")
+    if out is not None:
+        remark(f"Wrote {overlay.write_summary(entries, out)}")
+    if as_json:
+        print_json(entries)
+    else:
+        print_table(*several.summary(entries))
+    if failed := sum("error" in entry for entry in entries):
+        remark(f"{failed} of {len(entries)} could not be analysed.")
+        raise typer.Exit(2 if failed == len(entries) else 1)

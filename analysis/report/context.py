@@ -1,0 +1,118 @@
+"""What the report says about a test besides its results: set-up, calibrations, events, notes and photographs."""
+
+import base64
+import datetime
+import io
+from collections.abc import Iterator
+from typing import Any
+
+from analysis.report.findings import Findings
+from analysis.report.systems import quantity_text
+from analysis.report.tables import Sheet, cell_text
+
+_ROUTINE_EVENTS = ("peak", "checkpoint")
+_PHOTO_PIXELS = 1400
+
+
+def _flat(table: Any, system: str | None, prefix: str = "") -> Iterator[list[str]]:
+    for key, value in table.items():
+        name = f"{prefix} {key.replace('_', ' ')}".strip()
+        if isinstance(value, dict):
+            yield from _flat(value, system, name)
+        elif value not in (None, "", [], {}):
+            parts = map(str, value if isinstance(value, list) else [value])
+            yield [name, ", ".join(part if key in ("name", "notes") else quantity_text(part, system) for part in parts)]
+
+
+def setup(findings: Findings) -> dict[str, Sheet]:
+    """Pairs of name and value, by title."""
+    record, trace, system = findings.record, findings.results.found.trace, findings.units
+    facts = {"Record": [["source", findings.name], ["samples", f"{len(record):,}"]]}
+    for role, column, noise in (("deformation", record.x, trace.x_noise), ("load", record.y, trace.y_noise)):
+        scatter = f", noise {noise:.2g} {column.unit}".rstrip() if noise else ""
+        facts["Record"].append([role, column.label + scatter])
+    if run := record.run:
+        facts["Record"] += _flat(
+            {
+                "started": run.started,
+                "status": run.status,
+                "duration": str(datetime.timedelta(seconds=round(run.end_time))),
+                "logging_rate": f"{run.setup.rate:g} Hz",
+                "protocol": run.protocol and run.protocol.title,
+                "tags": list(run.tags),
+            },
+            None,
+        )
+    if rig := record.rig:
+        shown = rig.model_dump(mode="json", include={"name", "arrangement", "notes", "max_drift"})
+        facts["Rig"] = list(_flat(shown | rig.geometry.model_dump(mode="json"), system))
+    if specimen := record.specimen:
+        facts["Specimen"] = list(_flat(specimen.model_dump(mode="json", exclude_defaults=True), system))
+        if scales := findings.scales:
+            facts["Specimen"].append(["beam nominal Mp", f"{cell_text(scales.plastic_moment)} {scales.moment_unit}"])
+    return {title: Sheet((), rows) for title, rows in facts.items()}
+
+
+def calibrations(findings: Findings) -> Sheet:
+    rig, run = findings.record.rig, findings.record.run
+    rows = []
+    for channel in rig.channels if rig else ():
+        line = channel.calibration
+        zero = run.setup.zeros.get(channel.name) if run else None
+        state = "undated" if line.date is None else line.date.isoformat()
+        if run and line.date and line.expired(datetime.date.fromisoformat(run.started[:10])):
+            state += ", expired"
+        rows.append(
+            [
+                channel.name,
+                channel.role.replace("_", " "),
+                f"{channel.slope:.6g} {channel.unit} per {line.raw_unit}",
+                f"{channel.sign:+d}",
+                None if zero is None else f"{zero:.6g} {line.raw_unit}",
+                " to ".join(channel.range) if channel.range else None,
+                state,
+                line.certificate or None,
+            ]
+        )
+    return Sheet(["channel", "role", "slope", "sign", "zero", "range", "calibrated", "certificate"], rows)
+
+
+def events(findings: Findings) -> Sheet:
+    """A run's events. Timed notes have the numbers that mark them on the plots."""
+    run, rows, notes = findings.record.run, [], 0
+    for event in run.events if run else ():
+        notes += event.kind == "note"
+        if event.kind not in _ROUTINE_EVENTS:
+            rows.append([f"{event.time:.1f}", f"note {notes}" if event.kind == "note" else event.kind, event.text])
+    return Sheet(["time (s)", "kind", "event"], rows)
+
+
+def revisions(findings: Findings) -> Sheet:
+    """All that was added or corrected after the test, notes included."""
+    run, rows = findings.record.run, []
+    for revision in run.revisions if run else ():
+        change = "{key} from {was} to {value}: ".format_map(revision) if revision["kind"] == "correction" else ""
+        rows.append([revision["at"], revision["kind"].replace("_", " "), change + revision["text"]])
+    return Sheet(["added", "kind", "text"], rows)
+
+
+def photographs(findings: Findings) -> list[tuple[str | None, str]]:
+    """Each photograph as a data address of a reduced copy, with its caption; None if it cannot be shown."""
+    from PIL import Image, ImageOps
+
+    shown: list[tuple[str | None, str]] = []
+    for path, caption in findings.record.run.photos if findings.record.run else ():
+        data = io.BytesIO()
+        try:
+            with Image.open(path) as original:
+                original.thumbnail((_PHOTO_PIXELS, _PHOTO_PIXELS))
+                ImageOps.exif_transpose(original).convert("RGB").save(data, "JPEG", quality=85)
+        except (OSError, Image.DecompressionBombError):
+            shown.append((None, f"{caption} ({path.name} in the run's folder cannot be shown here.)".strip()))
+        else:
+            shown.append((data_address("jpeg", data.getvalue()), caption))
+    return shown
+
+
+def data_address(kind: str, data: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(data).decode('ascii')}"

@@ -1,0 +1,253 @@
+"""The figures of one record. Each function returns None if the record has nothing to show in it."""
+
+import math
+import textwrap
+from collections.abc import Callable
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from analysis.loops.acceptance import RETAINED
+from analysis.loops.backbone import METHODS
+from analysis.loops.results import DIRECTIONS
+from analysis.loops.trace import Rows, Trace
+from analysis.readers.meaning import kind
+from analysis.report.findings import Findings
+from analysis.report.style import BLACK, BLUE, COLOURS, GREEN, GREY, ORANGE, PINK, SKY, figure
+from analysis.report.tables import Labels
+from daq.cycles import Array
+
+_SIDE_STYLE = {1: (BLUE, "^"), -1: (ORANGE, "v")}
+_YIELD_STYLE = {"eeep": (GREEN, "s"), "eccs": (PINK, "D"), "park": (SKY, "^")}
+_MOST_NOTES = 12
+"""Further notes are numbered on the plots, and spelt out only among the events."""
+
+
+def outline(x: Array, y: Array, most: int = 12_000) -> Rows:
+    """At most about `most` samples that keep every extreme of both, so that no peak or load drop is lost."""
+    if len(x) <= most:
+        return np.arange(len(x))
+    size = math.ceil(4 * len(x) / most)
+    starts = np.arange(0, len(x) - size + 1, size)
+    kept = [np.array([0]), np.arange(starts[-1] + size - 1, len(x))]
+    for values in (x, y):
+        blocks = values[: len(starts) * size].reshape(-1, size)
+        kept += [starts + blocks.argmin(axis=1), starts + blocks.argmax(axis=1)]
+    return np.unique(np.concatenate(kept))
+
+
+def drawn(trace: Trace) -> tuple[Rows, Array, Array]:
+    """The rows, x and y of a trace to draw, with the line broken where y was not measured."""
+    keep = outline(trace.x, trace.y)
+    return trace.rows[keep], trace.x[keep], np.where(trace.measured[keep], trace.y[keep], np.nan)
+
+
+def loop_axes(axes: Axes, x_label: str, y_label: str) -> None:
+    axes.set(xlabel=x_label, ylabel=y_label)
+    axes.axhline(0, color=GREY, linewidth=0.5, zorder=1)
+    axes.axvline(0, color=GREY, linewidth=0.5, zorder=1)
+
+
+def _legend(made: Figure, axes: Axes, columns: int = 4) -> None:
+    handles, labels = axes.get_legend_handles_labels()
+    entries = dict(zip(labels, handles, strict=True))
+    made.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+
+
+def _mark_notes(axes: Axes, findings: Findings, x: Array, y: Array) -> None:
+    """`x` and `y` have a value for each sample of the trace."""
+    rows = findings.results.found.trace.rows
+    for number, (row, text) in enumerate(findings.timed_notes(), 1):
+        place = min(int(np.searchsorted(rows, row)), len(rows) - 1)
+        label = f"{number}: {textwrap.shorten(text, 40, placeholder='…')}" if number <= _MOST_NOTES else None
+        axes.plot(x[place], y[place], "o", color=BLACK, markerfacecolor="white", markersize=10, label=label, zorder=5)
+        axes.text(x[place], y[place], str(number), ha="center", va="center_baseline", fontsize=6.5, zorder=6)
+
+
+def _mark_spikes(axes: Axes, x: Array, y: Array) -> None:
+    """One that lies off the plot is drawn at its edge."""
+    if len(x):
+        axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
+        places = np.clip(x, *axes.get_xlim()), np.clip(y, *axes.get_ylim())
+        axes.plot(*places, "x", color=PINK, markersize=6, clip_on=False, label="set aside as a spike")
+
+
+def _spikes(findings: Findings) -> tuple[Rows, Array, Array]:
+    found, record = findings.results.found, findings.record
+    rows = found.trace.spikes
+    return rows, record.x.values[rows] - found.origin, record.y.values[rows] * found.polarity
+
+
+def loops(findings: Findings) -> Figure:
+    record, trace = findings.record, findings.results.found.trace
+    with figure(simulated=record.simulated) as made:
+        axes = made.subplots()
+        axes.plot(*drawn(trace)[1:], color=BLUE, linewidth=0.6, label="test")
+        for way in findings.results.directions.values() if findings.results.cycles else ():
+            axes.plot(way.backbone.x, way.backbone.y, "o-", color=ORANGE, markersize=2.5, label="backbone")
+        loop_axes(axes, record.x.label, record.y.label)
+        _mark_spikes(axes, *_spikes(findings)[1:])
+        _mark_notes(axes, findings, trace.x, trace.y)
+        _legend(made, axes, 3)
+    return made
+
+
+def history(findings: Findings) -> Figure:
+    record, found = findings.record, findings.results.found
+    trace, (rows, x, y), (spikes, spike_x, spike_y) = found.trace, drawn(found.trace), _spikes(findings)
+    time = next((c for c in record.columns if kind(c) == "time" and np.all(np.diff(c.values) >= 0)), None)
+    clock = time.values if time else np.arange(1.0, len(record) + 1)
+    turns = found.turns[1:-1]
+    with figure(height=4.4, simulated=record.simulated) as made:
+        top, bottom = made.subplots(2, sharex=True)
+        for axes, column, values, spiked in ((top, record.x, x, spike_x), (bottom, record.y, y, spike_y)):
+            axes.plot(clock[rows], values, color=BLUE, linewidth=0.6)
+            axes.set_ylabel(textwrap.fill(column.label, 24))
+            _mark_spikes(axes, clock[spikes], spiked)
+            for event in record.run.events if record.run and time else ():
+                if event.kind == "gap" and "until" in event.data:
+                    axes.axvspan(event.time, event.data["until"], color=GREY, alpha=0.5, label="no samples")
+        if 0 < len(turns) <= 2000:
+            top.plot(clock[found.reversals], trace.x[turns], ".", color=ORANGE, label="reversal")
+        _mark_notes(top, findings, clock[trace.rows], trace.x)
+        bottom.set_xlabel(time.label if time else "data row")
+        made.align_ylabels()
+        if top.get_legend_handles_labels()[0]:
+            _legend(made, top, 3)
+    return made
+
+
+def backbone(findings: Findings) -> Figure | None:
+    record, scales = findings.record, findings.scales
+    if not findings.results.directions:
+        return None
+    with figure(simulated=record.simulated) as made:
+        axes = made.subplots()
+        axes.plot(*drawn(findings.results.found.trace)[1:], color="#d9d9d9", linewidth=0.5)
+        for sign, way in findings.results.directions.items():
+            curve = way.backbone
+            axes.plot(curve.x, curve.y, color=BLUE, marker="o" if len(curve.x) < 40 else "", label="backbone")
+            for method, point in curve.yields.items():
+                colour, marker = _YIELD_STYLE[method]
+                if method not in curve.unsupported:
+                    style = {"color": colour, "markersize": 5, "markeredgecolor": BLACK, "markeredgewidth": 0.4}
+                    axes.plot([point.x], [point.y], marker, label=f"{METHODS[method]} yield", zorder=4, **style)
+            ideal = curve.yields["eeep"]
+            axes.plot([0, ideal.x, curve.ultimate.x], [0, ideal.y, ideal.y], "--", color=GREEN, linewidth=0.8)
+            name = "ultimate, a lower bound" if curve.ultimate_is_lower_bound else "ultimate"
+            fill = "none" if curve.ultimate_is_lower_bound else ORANGE
+            axes.plot(curve.ultimate.x, curve.ultimate.y, "o", color=ORANGE, mfc=fill, markersize=7, label=name)
+            if scales and scales.face_moment > 0:
+                level = sign * RETAINED * scales.plastic_moment / scales.face_moment
+                axes.plot([0, way.reach], [level, level], ":", color=BLACK, label="0.8 Mp at the column face")
+        loop_axes(axes, record.x.label, record.y.label)
+        _legend(made, axes)
+    return made
+
+
+def _by_cycle(axes: Axes, findings: Findings, name: str, label: str) -> None:
+    """A quantity of each cycle, or of each of its sides, against the cycle's number."""
+    cycles = findings.results.cycles
+    marked = len(cycles) <= 200
+    if hasattr(cycles[0], name):
+        values = [getattr(cycle, name) for cycle in cycles]
+        axes.plot(range(1, len(cycles) + 1), values, color=BLACK, marker="o" * marked, markersize=2.5)
+    else:
+        for sign in findings.results.directions:
+            colour, marker = _SIDE_STYLE[sign]
+            values = [getattr(cycle.side(sign), name, math.nan) for cycle in cycles]
+            axes.plot(range(1, len(cycles) + 1), values, color=colour, marker=marker * marked, label=DIRECTIONS[sign])
+    axes.set(xlabel="cycle", ylabel=textwrap.fill(label, 24), xlim=(0, len(cycles) + 1))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.update_datalim([(1, 0)])
+    axes.ticklabel_format(axis="y", useOffset=False)
+
+
+def _panels(findings: Findings, panels: dict[str, str]) -> Figure | None:
+    if not findings.results.cycles:
+        return None
+    down = len(panels) // 2
+    with figure(height=2.1 * down + 0.4, simulated=findings.record.simulated) as made:
+        for axes, (name, label) in zip(made.subplots(down, 2).flat, panels.items(), strict=True):
+            _by_cycle(axes, findings, name, label)
+        if sided := next((axes for axes in made.axes if axes.get_legend_handles_labels()[0]), None):
+            _legend(made, sided)
+    return made
+
+
+def degradation(findings: Findings) -> Figure | None:
+    label = Labels(findings.record)
+    panels = {
+        "strength_of_peak": "strength / peak",
+        "strength_in_step": "strength / first of step",
+        "secant_stiffness": label("secant stiffness", "k"),
+        "unloading_stiffness": label("unloading stiffness", "k"),
+    }
+    return _panels(findings, panels)
+
+
+def energy(findings: Findings) -> Figure | None:
+    label = Labels(findings.record)
+    panels = {
+        "energy": label("energy", "e"),
+        "cumulative_energy": label("cumulative energy", "e"),
+        "damping": "equivalent damping ratio",
+        "energy_ratio": "energy / that of an elastoplastic loop",
+    }
+    return _panels(findings, panels)
+
+
+def pinching(findings: Findings) -> Figure | None:
+    label = Labels(findings.record)
+    return _panels(findings, {"y_at_zero": label("load at zero deformation", "y"), "residual": label("residual", "x")})
+
+
+def shares(findings: Findings) -> Figure | None:
+    results, columns = findings.results, findings.results.shares
+    if not columns or not results.cycles:
+        return None
+    with figure(height=3.2, simulated=findings.record.simulated) as made:
+        axes = made.subplots()
+        for sign in results.directions:
+            sides = [side for step in results.steps if (side := step[0].side(sign))]
+            for number, name in enumerate(columns):
+                values = [100 * results.shares_at(side, columns)[name] for side in sides]
+                axes.plot([side.x for side in sides], values, "o-", color=COLOURS[number % len(COLOURS)], label=name)
+        loop_axes(axes, findings.record.x.label, "share at the peak (%)")
+        _legend(made, axes)
+    return made
+
+
+def fit(findings: Findings) -> Figure | None:
+    if findings.fit is None:
+        return None
+    record, found = findings.record, findings.results.found
+    rows, x, y = drawn(found.trace)
+    predicted = found.polarity * findings.fit.predicted[rows]
+    with figure(height=6.0, simulated=record.simulated) as made:
+        top, bottom = made.subplots(2, height_ratios=(2, 1))
+        for axes, along in ((top, x), (bottom, rows + 1)):
+            axes.plot(along, y, color=GREY, linewidth=0.7, label="test")
+            axes.plot(along, predicted, color=ORANGE, linewidth=0.7, label=f"model {findings.fit.model}")
+        if findings.fit.band is not None:
+            band = findings.fit.band[rows]
+            bottom.fill_between(rows + 1, predicted - band, predicted + band, color=SKY, alpha=0.5, lw=0, label="band")
+        loop_axes(top, record.x.label, record.y.label)
+        bottom.set(xlabel="data row", ylabel=textwrap.fill(record.y.label, 24))
+        _legend(made, bottom)
+    return made
+
+
+FIGURES: dict[Callable[[Findings], Figure | None], str] = {
+    loops: "Load against deformation, with the backbone and any timed notes and spikes.",
+    history: "The history, with each reversal that was found.",
+    backbone: "The backbone of each direction, with its yield and ultimate points. Dashed: the EEEP curve.",
+    degradation: "Strength and stiffness by cycle.",
+    energy: "Energy and damping by cycle.",
+    pinching: "The load on passing zero deformation, and the deformation left at zero load.",
+    shares: "Each member's share of the deformation at the first peak of each step.",
+    fit: "The model's free run along the measured deformation.",
+}
+"""Each figure and its caption. Its files take the function's name."""

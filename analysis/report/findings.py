@@ -1,0 +1,240 @@
+"""A record's results beside what its specimen, the standards and a model lead one to expect."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from analysis.loops import acceptance
+from analysis.loops.acceptance import Check, Scales
+from analysis.loops.results import DIRECTIONS, Results, analyze
+from analysis.readers.meaning import kind
+from analysis.record import Column, Record
+from analysis.report.systems import in_units, moment_unit
+from daq.cycles import Array, work
+from daq.errors import UserError
+from daq.setup.units import factor
+
+if TYPE_CHECKING:
+    from analysis.models.base import Model
+
+# Spelt out because `factor` loads pint, which takes longer than analysing a million samples.
+_RADIANS = {"rad": 1.0, "mrad": 1e-3, "%": 1e-2, "deg": math.pi / 180}
+
+
+@dataclass(frozen=True)
+class Strength:
+    """A tested strength beside a predicted one, in one direction and with its sign."""
+
+    predicted_by: str
+    direction: str
+    quantity: str
+    unit: str
+    tested: float
+    predicted: float
+
+    @property
+    def ratio(self) -> float:
+        return self.tested / self.predicted if self.predicted else math.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A saved model's free run along the record: a value for each row, in the record's unit."""
+
+    model: str
+    predicted: Array
+    band: Array | None
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    results: Results
+    checks: tuple[Check, ...]
+    scales: Scales | None
+    strengths: tuple[Strength, ...]
+    fit: Fit | None
+    notes: tuple[str, ...]
+    """What the analysis assumed or set aside; the reader's own notes stay with the record."""
+    units: str | None
+
+    @property
+    def record(self) -> Record:
+        return self.results.record
+
+    @property
+    def name(self) -> str:
+        return Path(self.record.source).absolute().name
+
+    @property
+    def failure_mode(self) -> str | None:
+        return (self.record.run and self.record.run.failure_mode) or None
+
+    def timed_notes(self) -> list[tuple[int, str]]:
+        """Each timed note of a run, as its row of the record and its text."""
+        time = self.record.get("time")
+        if self.record.run is None or time is None:
+            return []
+        notes = [event for event in self.record.run.events if event.kind == "note"]
+        return [(min(int(np.searchsorted(time.values, n.time)), len(self.record) - 1), n.text) for n in notes]
+
+    def as_dict(self) -> dict[str, Any]:
+        """The JSON of `jointlab analyze`."""
+        return self.results.as_dict() | {
+            "notes": [*self.record.notes, *self.notes],
+            "failure_mode": self.failure_mode,
+            "acceptance": [asdict(check) for check in self.checks],
+            "strength": [asdict(strength) | {"ratio": strength.ratio} for strength in self.strengths],
+            "model": self.fit and {"name": self.fit.model, **self.fit.scores},
+        }
+
+
+def examine(record: Record, units: str | None = None, model: Model | None = None) -> Findings:
+    """Analyse a record, in its own units or in `si` or `us` ones."""
+    record, notes = in_units(record, units)
+    results = analyze(record)
+    notes += results.notes
+    face, missing = _face_moment(record, moment_unit(units, record))
+    drift = _drift(record, notes)
+    scales = None
+    if isinstance(drift, str):
+        checks = acceptance.not_assessed(drift)
+    else:
+        scales = Scales(drift, missing=missing)
+        if record.specimen is not None:
+            unit = moment_unit(units, record)
+            plastic = record.specimen.nominal.beam.plastic_moment * factor("kN m", unit)
+            scales = Scales(drift, face, plastic, unit, missing)
+        checks = acceptance.check(results, scales)
+    strengths = _by_eurocode(results, face, moment_unit(units, record), notes)
+    fit = None
+    if model is not None:
+        fit = _fit(results, model, notes)
+        strengths += model_strengths(results, fit.model, fit.predicted)
+    return Findings(results, checks, scales, tuple(strengths), fit, tuple(notes), units)
+
+
+def _load_arm(record: Record) -> float | None:
+    """From the load to the column's centreline, in mm."""
+    return record.rig.geometry.load_arm if record.rig else record.specimen and record.specimen.load_distance
+
+
+def _drift(record: Record, notes: list[str]) -> float | str:
+    """The storey drift in rad per unit of x, or why x does not give it."""
+    x, arm = record.x, _load_arm(record)
+    if record.rig is not None:
+        return _RADIANS[x.unit] if x.name == "drift" else f"They are stated in drift, and x is {x.name}."
+    stated = record.specimen and record.specimen.setup.rotation
+    if stated not in (None, "drift"):
+        return f"They are stated in drift, and the specimen's [setup] says that x is the {stated} rotation."
+    if kind(x) == "angle" and x.unit in _RADIANS:
+        if "drift" not in x.name.casefold() and not stated:
+            notes.append(f"The acceptance checks take {x.name} as the storey drift.")
+        return _RADIANS[x.unit]
+    if kind(x) == "length" and x.unit and arm:
+        notes.append(f"The acceptance checks take {x.name} as the beam's displacement at the load.")
+        return factor(x.unit, "mm") / arm
+    return "They need a drift with its unit, or a displacement and --specimen with a load distance in [setup]."
+
+
+def _face_moment(record: Record, unit: str) -> tuple[float, str]:
+    """The moment at the column face in `unit` per unit of y; or NaN, and why."""
+    y, specimen, arm = record.y, record.specimen, _load_arm(record)
+    if specimen is None:
+        return math.nan, "The moment needs the beam's nominal Mp: give --specimen."
+    load = record.rig and record.rig.channel("load")
+    if record.rig is not None and y.name not in ("moment", "moment_face", load and load.name):
+        return math.nan, f"{y.name} is neither the load nor the moment."
+    try:
+        is_force = kind(y) == "force"
+        scale = factor(y.unit, "kN") * factor("kN m", unit) if is_force else factor(y.unit, unit)
+    except ValueError:
+        return math.nan, f"{y.name} has no unit of force or moment."
+    # Our own tables call the centreline moment `moment`, beside `moment_face`.
+    named = "face" if "face" in y.name.casefold() else "centreline" if record.rig or record.get("moment_face") else None
+    place = named or specimen.setup.moment
+    if not is_force and place == "face":
+        return scale, ""
+    if not is_force and place is None:
+        return math.nan, f'Say where {y.name} acts: moment = "centreline" or "face" in the specimen\'s [setup].'
+    if arm is None:
+        return math.nan, "The moment at the column face needs load_distance in the specimen's [setup]."
+    return scale * (arm - specimen.column.h / 2) / (1000 if is_force else arm), ""
+
+
+def _by_eurocode(results: Results, face: float, unit: str, notes: list[str]) -> list[Strength]:
+    specimen = results.record.specimen
+    if specimen is None or math.isnan(face):
+        return []
+    from analysis.eurocode.assessment import assess
+
+    strengths = []
+    for sign, direction in results.directions.items():
+        try:  # an upward load is positive, and puts the bottom flange in tension
+            joint = assess(specimen, measured=True, tension="bottom" if sign > 0 else "top")
+        except UserError as refusal:
+            notes.append(f"EN 1993-1-8 gives no {DIRECTIONS[sign]} strength. {refusal}")
+            continue
+        strengths.append(
+            Strength(
+                "EN 1993-1-8, measured strengths",
+                DIRECTIONS[sign],
+                "moment at the column face",
+                unit,
+                direction.peak.y * face,
+                sign * joint.moment_resistance * factor("kN m", unit),
+            )
+        )
+    return strengths
+
+
+def model_strengths(results: Results, name: str, predicted: Array) -> list[Strength]:
+    """The peaks of a model's free run, in the record's y unit, beside the test's."""
+    y, values = results.record.y, results.found.polarity * predicted
+    return [
+        Strength(f"model {name}", DIRECTIONS[sign], y.name, y.unit, way.peak.y, sign * float(np.nanmax(sign * values)))
+        for sign, way in results.directions.items()
+    ]
+
+
+def _fit(results: Results, model: Model, notes: list[str]) -> Fit:
+    from analysis.evaluation import errors
+    from analysis.models.prediction import predict
+
+    record, trace = results.record, results.found.trace
+    history = np.full(len(record), np.nan)
+    history[trace.rows] = record.x.values[trace.rows]
+    prediction = predict(model, replace(record.x, values=history))
+    scale = _y_scale(prediction.y, record, notes)
+    predicted, rows = prediction.y.values * scale, trace.rows[trace.measured]
+    measured = record.y.values[rows]
+    score = errors(measured, predicted[rows], float(np.abs(measured).max()))
+    energy = work(history[rows], predicted[rows])
+    notes += prediction.warnings
+    scores = {
+        "rmse": score.rmse,
+        "rmse_percent": score.rmse_percent,
+        "mape": score.mape,
+        "energy_error": 100 * (energy / results.energy - 1) if results.energy else math.nan,
+    }
+    return Fit(model.name, predicted, None if prediction.band is None else prediction.band * scale, scores)
+
+
+def _y_scale(learned: Column, record: Record, notes: list[str]) -> float:
+    y = record.y
+    if learned.name.casefold() != y.name.casefold():
+        notes.append(f"The model's {learned.name} is compared with {y.name}.")
+    if bool(learned.unit) != bool(y.unit):
+        notes.append(f"{learned.label} and {y.label} are taken to be in the same unit.")
+        return 1.0
+    try:
+        return factor(learned.unit, y.unit)
+    except ValueError as error:
+        raise UserError(
+            f"{record.source}: the model gives {learned.label}, not {y.label}: {error}. Choose another --y."
+        ) from error

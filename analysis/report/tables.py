@@ -1,0 +1,232 @@
+"""The results as tables, for the terminal, the page and spreadsheets alike."""
+
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from analysis.loops.backbone import METHODS
+from analysis.loops.results import DIRECTIONS, Direction
+from analysis.record import Record
+from analysis.report.findings import Findings
+
+
+class Sheet(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    """None and NaN are cells with no value."""
+
+
+class Labels:
+    """Headings with the units that follow from a record's x and y."""
+
+    def __init__(self, record: Record) -> None:
+        x, y = record.x.unit, record.y.unit
+        both = bool(x and y)
+        self.units = {"x": x, "y": y, "k": f"{y}/{x}" * both, "e": f"{y}·{x}" * both, "": ""}
+
+    def __call__(self, name: str, measure: str = "") -> str:
+        """`measure` is x, y, k for a stiffness, e for an energy, or empty for a pure number."""
+        return f"{name} ({self.units[measure]})" if self.units[measure] else name
+
+
+def cell_text(value: object) -> str:
+    """A cell as a reader sees it: four significant figures, and a dash for no value."""
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            return "-"
+        return f"{float(f'{value:.4g}'):.0f}" if 1e4 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
+    return "-" if value is None else str(value)
+
+
+def loading(findings: Findings) -> str:
+    cycles = findings.results.cycles
+    if not cycles:
+        return "monotonic"
+    count, steps = len(cycles), cycles[-1].step
+    unfinished = "" if cycles[-1].complete else ", the last unfinished"
+    return f"{count} cycle{'s' * (count > 1)} in {steps} step{'s' * (steps > 1)}{unfinished}"
+
+
+def directions(findings: Findings) -> Sheet:
+    """One row for each result, one column for each direction, and why a value is missing or only a bound."""
+    label, ways = Labels(findings.record), findings.results.directions
+    entries: list[tuple[str, str, Callable[[Direction], float | None]]] = [
+        (label("peak load", "y"), "", lambda way: way.peak.y),
+        (label("deformation at the peak load", "x"), "", lambda way: way.peak.x),
+        (label("largest deformation", "x"), "", lambda way: way.reach),
+        (label("ultimate deformation", "x"), "bound", lambda way: way.backbone.ultimate.x),
+        (label("initial stiffness", "k"), "initial_stiffness", lambda way: way.backbone.initial_stiffness),
+    ]
+
+    def of_yield(method: str, part: str) -> Callable[[Direction], float]:
+        return lambda way: getattr(way.backbone.yields[method], part)
+
+    for method, name in METHODS.items():
+        entries += [
+            (label(f"{name} yield load", "y"), method, of_yield(method, "y")),
+            (label(f"{name} yield deformation", "x"), method, of_yield(method, "x")),
+            (f"{name} ductility", f"{method} bound", of_yield(method, "ductility")),
+        ]
+    if findings.results.cycles:
+        entries += [
+            (label("slip load", "y"), "slip", lambda way: way.slip),
+            (label("residual deformation", "x"), "residual", lambda way: way.residual),
+            ("first cycle under 80 % of the peak load", "weakened", lambda way: way.weakened_in),
+        ]
+    rows = []
+    for name, keys, value in entries:
+        remarks = {sign: text for sign, way in ways.items() if (text := _remark(way, keys.split()))}
+        shared = len(remarks) == len(ways) and len(set(remarks.values())) == 1
+        remark = "; ".join({*remarks.values()} if shared else (f"{DIRECTIONS[s]}: {t}" for s, t in remarks.items()))
+        rows.append([name, *map(value, ways.values()), remark])
+    return Sheet(["result", *(DIRECTIONS[sign] for sign in ways), "remark"], rows if ways else [])
+
+
+def _remark(way: Direction, keys: list[str]) -> str:
+    if keys and keys[0] in way.unsupported:
+        return way.unsupported[keys[0]]
+    if keys == ["weakened"] and way.weakened_in is None:
+        return "none"
+    return "a lower bound" if "bound" in keys and way.backbone.ultimate_is_lower_bound else ""
+
+
+def cycles(findings: Findings) -> Sheet:
+    label = Labels(findings.record)
+    columns = {
+        label("energy", "e"): "energy",
+        label("cumulative energy", "e"): "cumulative_energy",
+        label("dissipated", "e"): "dissipated",
+        label("secant stiffness", "k"): "secant_stiffness",
+        "secant / initial": "stiffness_ratio",
+        "damping ratio": "damping",
+        "energy ratio": "energy_ratio",
+    }
+    rows = [
+        [
+            cycle.number,
+            cycle.step,
+            cycle.first_row,
+            cycle.last_row,
+            *(getattr(cycle, name) for name in columns.values()),
+            ", ".join(["unfinished"] * (not cycle.complete) + ["gap"] * cycle.gap),
+        ]
+        for cycle in findings.results.cycles
+    ]
+    return Sheet(["cycle", "step", "first row", "last row", *columns, "remark"], rows)
+
+
+def peaks(findings: Findings) -> Sheet:
+    label = Labels(findings.record)
+    columns = {
+        label("deformation", "x"): "x",
+        label("load there", "y"): "y",
+        label("largest load", "y"): "strength",
+        "/ first of step": "strength_in_step",
+        "/ peak": "strength_of_peak",
+        label("secant stiffness", "k"): "secant_stiffness",
+        label("unloading stiffness", "k"): "unloading_stiffness",
+        label("unloading chord", "k"): "unloading_chord",
+        label("residual", "x"): "residual",
+        label("load at zero", "y"): "y_at_zero",
+        "at zero / at peak": "zero_ratio",
+    }
+    rows = [
+        [cycle.number, name, *(getattr(side, key) for key in columns.values()), "yes" if side.pinched else "no"]
+        for sign, name in DIRECTIONS.items()
+        for cycle in findings.results.cycles
+        if (side := cycle.side(sign))
+    ]
+    return Sheet(["cycle", "direction", *columns, "pinched"], rows)
+
+
+def backbone(findings: Findings) -> Sheet:
+    rows = [
+        [DIRECTIONS[sign], x, y]
+        for sign, way in findings.results.directions.items()
+        for x, y in zip(way.backbone.x.tolist(), way.backbone.y.tolist(), strict=True)
+    ]
+    return Sheet(["direction", findings.record.x.label, findings.record.y.label], rows)
+
+
+def shares(findings: Findings) -> Sheet:
+    """Each member's fraction of the deformation at the first peak of each step."""
+    results, columns = findings.results, findings.results.shares
+    rows = [
+        [step[0].number, name, side.x, *results.shares_at(side, columns).values()]
+        for sign, name in DIRECTIONS.items()
+        for step in results.steps
+        if columns and (side := step[0].side(sign))
+    ]
+    return Sheet(["cycle", "direction", findings.record.x.label, *columns], rows)
+
+
+def acceptance(findings: Findings) -> Sheet:
+    rows: list[list[Any]] = []
+    for check in findings.checks:
+        rows += [
+            [
+                f"{check.standard}, {check.grade}",
+                check.cycle,
+                each.name + (f" ({each.unit})" if each.unit else ""),
+                "at most" if each.at_most else "at least",
+                each.limit,
+                each.reached,
+                each.tolerance,
+                each.verdict,
+            ]
+            for each in check.criteria
+        ]
+    return Sheet(["check", "cycle", "criterion", "must be", "limit", "reached", "tolerance", "verdict"], rows)
+
+
+def verdicts(findings: Findings) -> Sheet:
+    rows = [[f"{check.standard}, {check.grade}", check.verdict, check.note] for check in findings.checks]
+    if not any(check.criteria for check in findings.checks):
+        rows = [[" and ".join(dict.fromkeys(check.standard for check in findings.checks)), *rows[0][1:]]]
+    return Sheet(["check", "verdict", "remark"], rows)
+
+
+def strength(findings: Findings) -> Sheet:
+    rows = [
+        [s.predicted_by, s.direction, s.quantity + f" ({s.unit})" * bool(s.unit), s.tested, s.predicted, s.ratio]
+        for s in findings.strengths
+    ]
+    return Sheet(["predicted by", "direction", "strength", "tested", "predicted", "tested / predicted"], rows)
+
+
+def spikes(findings: Findings) -> Sheet:
+    x, y = findings.record.x, findings.record.y
+    rows = [
+        [row + 1, float(x.values[row]), float(y.values[row])] for row in findings.results.found.trace.spikes.tolist()
+    ]
+    return Sheet(["data row", x.label, y.label], rows)
+
+
+def fit(findings: Findings) -> Sheet:
+    header = ["model", Labels(findings.record)("RMSE", "y"), "RMSE % of peak", "MAPE %", "energy error %"]
+    return Sheet(header, [[findings.fit.model, *findings.fit.scores.values()]] if findings.fit else [])
+
+
+def of(findings: Findings) -> dict[str, Sheet]:
+    """Every table of one record, by the name of its file."""
+    makers = (directions, strength, verdicts, acceptance, cycles, peaks, backbone, shares, spikes, fit)
+    return {make.__name__: make(findings) for make in makers}
+
+
+def write(folder: Path, sheets: dict[str, Sheet], workbook: str, simulated: bool = False) -> None:
+    """Write each sheet that has rows as CSV, and all as one workbook. Every simulated row says that it is."""
+    from analysis.report.writers import Table, write_table, write_workbook
+
+    mark = ["SIMULATED"] * simulated
+    tables = {
+        name: Table.of_rows([*sheet.header, *["data"] * simulated], ([*row, *mark] for row in sheet.rows))
+        for name, sheet in sheets.items()
+        if sheet.rows
+    }
+    for name in sheets:
+        if name in tables:
+            write_table(folder / f"{name}.csv", tables[name])
+        else:  # left by an earlier report, it would pass for part of this one
+            (folder / f"{name}.csv").unlink(missing_ok=True)
+    write_workbook(folder / f"{workbook}.xlsx", tables)
