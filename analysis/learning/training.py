@@ -1,7 +1,9 @@
 """The training loops that all networks share. Importing this imports JAX, which takes a second."""
 
+import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import jax
@@ -15,28 +17,54 @@ Tree = Any
 """Arrays in any nesting of lists, tuples and dicts."""
 Loss = Callable[[Tree, Tree, Tensor], Tensor]
 """(parameters, data, a fresh random key for batches and noise) -> a scalar."""
+Layout = tuple[Any, tuple[tuple[int, ...], ...]]
 
 _REPORTS = 20
+_QUICK_COMPILATION = {"xla_cpu_use_fusion_emitters": False, "xla_cpu_parallel_codegen_split_count": 1}
+"""Compiling takes longer than training a small network, and these halve it."""
 
 
 def _optimiser(weight_decay: Tensor) -> Any:
     return optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(), optax.add_decayed_weights(weight_decay))
 
 
-@partial(jax.jit, static_argnums=0)
-def _advance(loss: Loss, carry: Tree, data: Tree, free: Tree, settings: Tree, first: int, last: int) -> Tree:
+def _tree(vector: Tensor, layout: Layout) -> Tree:
+    structure, shapes = layout
+    edges = np.cumsum([0, *map(math.prod, shapes)])
+    return structure.unflatten(
+        [vector[a:b].reshape(shape) for (a, b), shape in zip(pairwise(edges), shapes, strict=True)]
+    )
+
+
+def _vector(tree: Tree) -> Tensor:
+    return np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(tree)], dtype=np.float32)
+
+
+def _advance(
+    loss: Loss, layout: Layout, carry: Tree, data: Tree, free: Tensor, settings: Tree, first: int, last: int
+) -> Tree:
     seed, steps, rate, weight_decay = settings
 
     def update(number: Tensor, carry: Tree) -> Tree:
-        parameters, state = carry
-        slopes = jax.grad(loss)(parameters, data, jax.random.fold_in(jax.random.key(seed), number))
-        slopes = jax.tree.map(lambda slope, mask: jnp.where(jnp.isfinite(slope), slope * mask, 0.0), slopes, free)
-        changes, state = _optimiser(weight_decay).update(slopes, state, parameters)
-        done = (number + 1) / steps
-        size = rate * jnp.minimum(50 * done, 1.0) * 0.5 * (1 + jnp.cos(jnp.pi * number / steps))
-        return jax.tree.map(lambda value, change, mask: value - size * change * mask, parameters, changes, free), state
+        vector, state = carry
+        key = jax.random.wrap_key_data(jnp.stack([seed, number.astype(seed.dtype)]))
+        slope = jax.grad(lambda vector: loss(_tree(vector, layout), data, key))(vector)
+        change, state = _optimiser(weight_decay).update(
+            jnp.where(jnp.isfinite(slope), slope * free, 0.0), state, vector
+        )
+        size = rate * jnp.minimum(50 * (number + 1) / steps, 1.0) * 0.5 * (1 + jnp.cos(jnp.pi * number / steps))
+        return vector - size * change * free, state
 
     return jax.lax.fori_loop(first, last, update, carry)
+
+
+@cache
+def _compiled() -> Callable[..., Tree]:
+    try:
+        jax.jit(lambda: 0, compiler_options=_QUICK_COMPILATION).lower().compile()
+    except jax.errors.JaxRuntimeError:  # XLA's options come and go between releases
+        return jax.jit(_advance, static_argnums=(0, 1))
+    return jax.jit(_advance, static_argnums=(0, 1), compiler_options=_QUICK_COMPILATION)
 
 
 def descend(
@@ -56,16 +84,17 @@ def descend(
     `free` has the shape of `parameters`, with 0 where a weight is frozen. The loop is compiled once for each
     `loss` object and set of shapes, whatever the other arguments: define `loss` at module level.
     """
-    parameters = jax.tree.map(lambda leaf: np.asarray(leaf, np.float32), parameters)
-    free = jax.tree.map(np.ones_like, parameters) if free is None else jax.tree.map(np.float32, free)
-    # Zeros from NumPy: `init` itself would compile a small program for every shape.
-    state = jax.eval_shape(_optimiser(0.0).init, parameters)
-    carry = jax.device_put((parameters, jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), state)))
-    data, free = jax.device_put((data, free))
+    # The optimiser sees one vector, which compiles in a fraction of the time of many small arrays.
+    layout = jax.tree.structure(parameters), tuple(map(np.shape, jax.tree.leaves(parameters)))
+    vector = _vector(parameters)
+    state = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(_optimiser(0.0).init, vector))
+    if free is not None:
+        free = jax.tree.map(lambda mask, leaf: np.broadcast_to(mask, np.shape(leaf)), free, parameters)
+    carry, data, mask = jax.device_put(((vector, state), data, np.ones_like(vector) if free is None else _vector(free)))
     settings = np.uint32(seed), np.float32(steps), np.float32(rate), np.float32(weight_decay)
     stride = -(-steps // _REPORTS) or 1
     for first in range(0, steps, stride):
         last = min(first + stride, steps)
-        carry = jax.block_until_ready(_advance(loss, carry, data, free, settings, first, last))
+        carry = jax.block_until_ready(_compiled()(loss, layout, carry, data, mask, settings, first, last))
         progress(last / steps)
-    return jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), carry[0])
+    return _tree(np.asarray(carry[0], np.float64), layout)

@@ -99,14 +99,16 @@ def outside_text(basis: Basis, x: float) -> str:
 
 
 def drift_reach(basis: Basis) -> float:
-    """The largest trained x in rad. A protocol gives drift, so a model of any other x is refused."""
+    """The amplitude in rad to which the model was trained. A protocol gives drift, so a model of any other x is refused."""
     from daq.setup.protocol import MAX_DRIFT
 
+    smaller_side = min(-basis.x_min, basis.x_max)
+    amplitude = smaller_side if smaller_side > basis.reach / 2 else basis.reach
     try:
-        return min(basis.reach * factor(basis.x_unit, "rad"), MAX_DRIFT)
+        return min(amplitude * factor(basis.x_unit, "rad"), MAX_DRIFT)
     except ValueError as error:
         if not basis.x_unit and basis.reach <= MAX_DRIFT:
-            return basis.reach
+            return amplitude
         learned = f"in {basis.x_unit}" if basis.x_unit else f"with no unit, up to {basis.reach:.4g}"
         raise UserError(
             f"A protocol gives drift in rad, but the model learned {basis.x_name} {learned}. "
