@@ -99,7 +99,7 @@ def outside_text(basis: Basis, x: float) -> str:
 
 
 def drift_reach(basis: Basis) -> float:
-    """The amplitude in rad to which the model was trained. A protocol gives drift, so a model of any other x is refused."""
+    """The trained amplitude in rad. A protocol gives drift, so a model of any other x is refused."""
     from daq.setup.protocol import MAX_DRIFT
 
     smaller_side = min(-basis.x_min, basis.x_max)
