@@ -53,10 +53,7 @@ def flange_plate(joint: Specimen, connection: FlangePlate, side: Side) -> Layout
     plate = details.plate
     assert plate is not None
     lap = lap_parts(joint)
-    if connection.foot is None:
-        at_column = _welded_to_column(joint, plate, side)
-    else:
-        at_column = _foot(joint, connection, side)
+    at_column = _foot(joint, connection, side) if connection.foot else _welded_to_column(joint, plate, side)
     tension = (*at_column, *_weld(joint, plate, side), _plate_in_tension(joint, details, plate), *lap)
     strip = _strip(joint, plate, other) + (2 * details.foot.thickness if details.foot else 0.0)
     compression = (web.compression(web.spread(strip, other)), _plate_in_compression(joint, details, plate), *lap)

@@ -10,8 +10,8 @@ from daq.setup.parts import BOLT_GRADES, SLIP_FACTORS, Bolts, Member, Plate, She
 STRESS_AREAS = {12: 84.3, 14: 115.0, 16: 157.0, 18: 192.0, 20: 245.0, 22: 303.0, 24: 353.0, 27: 459.0, 30: 561.0}
 STRESS_AREAS |= {33: 694.0, 36: 817.0}
 _USUAL_SIZES = (12.0, 16.0, 20.0, 24.0, 27.0, 30.0, 36.0)
-_OVERSTRENGTH = 1.25
-"""Parts that are not known are sized for this multiple of the beam's plastic moment."""
+_OVERSTRENGTH = 1.1 * 1.25
+"""Bolts that are not known are sized for this multiple of the beam's nominal plastic moment (EN 1998-1, 6.5.5)."""
 
 T = TypeVar("T")
 
@@ -109,7 +109,9 @@ class _Filler:
         if steel is not plate:
             self.take(part, "the beam's steel (fy {:g} MPa)", fy)
         thickness = plate.as_built.thickness or plate.thickness
-        needed = min(5.0 * math.ceil(force * 1e3 / (fy * thickness) / 5), self.column.b)
+        needed = min(
+            5.0 * math.ceil(force * 1e3 / (steel.nominal_fy(plate.thickness) * plate.thickness) / 5), self.column.b
+        )
         width = self.take(part, "width {:g} mm", max(width, needed), plate.as_built.width, plate.width)
         return PlateDetails(width, thickness, fy, fu, steel.E)
 
@@ -137,15 +139,19 @@ class _Filler:
     def shear_bolts(self, bolts: ShearBolts, plate: PlateDetails, force: float) -> ShearBoltDetails:
         part = "connection.bolts"
         base = self.bolts(part, bolts, min(plate.width, self.beam.b), preloaded=True)
-        one_bolt = 0.6 * base.fu * math.pi * base.diameter**2 / 4 / 1.25e3
+        # Bolts that are counted here are taken to be as a seismic design has them, with their shanks in shear.
+        guess = bolts.rows is not None
+        threads = self.take(part, "threads in shear" if guess else "shanks in shear", guess, bolts.threads_in_shear)
+        area = 0.5 * base.stress_area if threads else 0.6 * math.pi * base.diameter**2 / 4
+        rows = max(2, math.ceil(_OVERSTRENGTH * force * 1.25e3 / (2 * area * BOLT_GRADES[base.grade][1])))
         surface = None if bolts.faying_surface is None else SLIP_FACTORS[bolts.faying_surface]
         return ShearBoltDetails(
             **vars(base),
-            rows=self.take(part, "{} rows of two", max(2, math.ceil(force / one_bolt / 2)), bolts.rows),
+            rows=self.take(part, "{} rows of two", rows, bolts.rows),
             pitch=self.take(part, "pitch {:g} mm", 3.0 * math.ceil(base.hole), bolts.pitch),
             end_distance=self.take(part, "end distance {:g} mm", 2.0 * math.ceil(base.hole), bolts.end_distance),
             friction=self.take(part, "slip factor {:g}", 0.3, bolts.as_built.friction, bolts.friction, surface),
-            threads_in_shear=self.take(part, "threads in the shear plane", True, bolts.threads_in_shear),
+            threads_in_shear=threads,
         )
 
     def tension_bolts(self, part: str, bolts: TensionBolts, plate: PlateDetails) -> TensionBoltDetails:
@@ -173,8 +179,9 @@ def details_of(beam: Member, column: Member, connection: Connection) -> Details:
         return Details(plate, None, None, bolts, 0.0, plate.thickness, fill.assumptions)
     if not isinstance(connection, FlangePlate):
         return Details()
-    force = _OVERSTRENGTH * beam.plastic_moment * 1e3 / (beam.h + connection.plate.thickness)
-    plate = fill.plate("connection.plate", connection.plate, beam.b, force)
+    drawn = beam.drawn
+    force = drawn.plastic_modulus * beam.nominal_fy(drawn.tf) / 1e3 / (drawn.h + connection.plate.thickness)
+    plate = fill.plate("connection.plate", connection.plate, drawn.b, 1.25 * force)
     foot, tension, shear = None, None, None
     if connection.foot is not None:
         foot = fill.plate("connection.foot", connection.foot, plate.width)

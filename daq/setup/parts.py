@@ -124,12 +124,14 @@ class Steel(Part):
     def fu_known(self) -> bool:
         return bool(self.grade or self.stated_fu or self.coupon.fu)
 
+    def nominal_fy(self, thickness: float) -> float:
+        return self.stated_fy or STEELS[self.grade or ""][thickness > 40][0]
+
     def strengths(self, thickness: float) -> tuple[float, float]:
         """The best known fy and fu. With no fu given, it is that of the nearest grade, and at least 1.15 fy."""
         given = self.stated_fy or 0.0
         grade = self.grade or min((g for g in STEELS if g[0] == "S"), key=lambda g: abs(STEELS[g][0][0] - given))
-        grade_fy, grade_fu = STEELS[grade][thickness > 40]
-        fy = self.coupon.fy or self.stated_fy or grade_fy
+        fy, grade_fu = self.coupon.fy or self.nominal_fy(thickness), STEELS[grade][thickness > 40][1]
         least = 1.15 * fy if self.coupon.fy or self.stated_fy else 0.0
         stated = self.stated_fu if self.stated_fu and self.stated_fu >= fy else None
         return fy, self.coupon.fu or stated or max(grade_fu, least)

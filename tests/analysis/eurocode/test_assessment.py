@@ -117,7 +117,7 @@ def test_a_thicker_end_plate_is_never_worse(thickness):
     ("name", "changes", "words"),
     [
         ("end-plate-a", {"connection__end_distance": "20 mm"}, "connection.end_distance: the end distance is 20"),
-        ("end-plate-a", {"connection__bolts__gauge": "100 mm"}, "gauge: the edge distance in the column flange"),
+        ("end-plate-a", {"connection__bolts__gauge": "100 mm"}, "gauge: the edge distance in the plate"),
         ("end-plate-a", {"connection__bolts__gauge": "45 mm"}, "to clear the web"),
         ("end-plate-a", {"connection__rows": ["45 mm", "75 mm"]}, "connection.rows: the pitch is 30"),
         ("end-plate-a", {"connection__rows": ["-85 mm", "-35 mm"]}, "one row outside"),
@@ -126,7 +126,7 @@ def test_a_thicker_end_plate_is_never_worse(thickness):
         ("flange-plate", {"connection__bolts__pitch": "35 mm"}, "connection.bolts.pitch"),
         ("flange-plate", {"connection__bolts__hole": "22 mm"}, "connection.bolts.hole: the clearance"),
         ("flange-plate", {"connection__plate__width": "260 mm"}, "connection.plate.width"),
-        ("welded", {"column__section": "HEA200"}, "Add continuity plates"),
+        ("welded", {"column__section": "HEA160"}, "Add continuity plates"),
         ("welded", {"column__section": "W30x90", "column__grade": "S460"}, "69 epsilon"),
     ],
 )

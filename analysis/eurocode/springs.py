@@ -1,0 +1,146 @@
+"""The components as trilinear springs, assembled on rigid bars into moment-rotation curves for predicting a test."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.eurocode.assessment import Assessment, assess
+from analysis.eurocode.flanges import LAP_SYMBOLS, lap_parts, slip_resistance
+from analysis.eurocode.parts import Part, Row, weakest
+from daq.setup.joint import Springs
+from daq.setup.specimen import Specimen
+
+Array = NDArray[np.float64]
+RESIDUAL_SLOPE = 0.01
+"""Past its ultimate moment a spring gains this share of it per radian, so that a moment always has a rotation."""
+
+
+class Curve(NamedTuple):
+    """First loading in one direction: at each of the rising `moments` (kN m), the flexibility grows by `steps`."""
+
+    moments: Array
+    steps: Array
+
+    @classmethod
+    def series(cls, curves: Iterable[Curve]) -> Curve:
+        """Springs that carry the same moment, and whose rotations add."""
+        pairs = [np.stack(curve) for curve in curves]
+        moments, steps = np.concatenate([np.zeros((2, 1)), *pairs], axis=1)
+        levels, where = np.unique(moments, return_inverse=True)
+        return cls(levels, np.bincount(where, steps))
+
+    @classmethod
+    def parallel(cls, curves: list[Curve]) -> Curve:
+        """Springs that share a rotation, and whose moments add."""
+        if len(curves) == 1:
+            return curves[0]
+        corners = np.unique(np.concatenate([curve.rotation(curve.moments) for curve in curves]))
+        moments, slopes = np.zeros_like(corners), np.zeros_like(corners)
+        for curve in curves:
+            own = curve.rotation(curve.moments)
+            leg = np.searchsorted(own, corners, side="right") - 1
+            slope = 1 / np.cumsum(curve.steps)[leg]
+            moments, slopes = moments + curve.moments[leg] + slope * (corners - own[leg]), slopes + slope
+        return cls(moments, np.diff(1 / slopes, prepend=0.0))
+
+    def rotation(self, moments: Array) -> Array:
+        return np.asarray(np.maximum(moments[:, None] - self.moments, 0.0) @ self.steps)
+
+    def seen_from(self, load: float, arm: float) -> Curve:
+        """For a spring that carries `load` times a moment, and adds `arm` times its rotation to another."""
+        return Curve(self.moments / load, self.steps * load * arm)
+
+
+def trilinear(
+    stiffness: float, resistance: float, ultimate: float | None, shape: Springs, rigid: bool = False
+) -> Curve:
+    """Elastic, softer up to the resistance, hardening up to `ultimate` (None: without end), then level."""
+    moments = [0.0, shape.elastic_limit * resistance, resistance]
+    flexibilities = [1 / (stiffness * share) for share in (1.0, shape.second_slope, shape.third_slope)]
+    steps = np.diff(flexibilities, prepend=flexibilities[0] if rigid else 0.0).tolist()
+    if ultimate is not None:
+        moments.append(max(ultimate, resistance))
+        steps.append(1 / (RESIDUAL_SLOPE * moments[-1]))
+    return Curve(np.array(moments), np.array(steps))
+
+
+@dataclass(frozen=True)
+class Slip:
+    """The plates sliding on the beam, both flanges together, in kN m and rad."""
+
+    moment: float
+    gap: float
+    """The free slip each way of bolts that are centred in their holes."""
+    bearing: Curve
+    bearing_moment: float
+    diameter: float
+    """The rotation at which both plates have moved by one bolt's diameter."""
+
+
+class JointSprings:
+    """The springs of a joint as tested. With `slip`, the bolts in shear and their holes belong to `self.slip`."""
+
+    def __init__(self, specimen: Specimen, *, slip: bool, capped: bool = True) -> None:
+        self.hogging, self.sagging = (assess(specimen, measured=True, tension=side) for side in ("top", "bottom"))
+        self.joint, self.capped = self.hogging.joint, capped
+        self.slip = self._slip() if slip else None
+        self.notes = tuple(dict.fromkeys(self.hogging.notes + self.sagging.notes))
+
+    def _spring(self, part: Part, arm: float, resistance: float, *, rigid: bool) -> Curve:
+        """A component `arm` from the centre of rotation, which reaches its resistance at this moment."""
+        ultimate = resistance * part.ultimate / part.resistance if self.capped else None
+        stiffness = self.joint.column.E * part.k * arm**2 / 1e6
+        return trilinear(stiffness, resistance, ultimate, self.joint.springs, rigid)
+
+    def _counts(self, part: Part) -> bool:
+        """The beam's own limit is its hinge."""
+        return part.symbol != "bfc" and not (self.slip and part.symbol in LAP_SYMBOLS)
+
+    def _row(self, row: Row, force: float) -> Curve:
+        limit, arm = weakest(row.parts), row.lever_arm
+        return Curve.series(
+            self._spring(part, arm, (force if part is limit else part.resistance) * arm / 1e3, rigid=part.rigid)
+            for part in row.parts
+            if self._counts(part)
+        )
+
+    def connection(self, side: Assessment) -> Curve:
+        """The rows turn together about the compression flange, whose components carry the sum of their forces."""
+        rows = [self._row(row, force) for row, force in zip(side.rows, side.potential, strict=True) if force > 0]
+        compression = (
+            self._spring(part, side.lever_arm, side.moment_at(part.resistance), rigid=part.rigid)
+            for part in side.compression
+            if self._counts(part)
+        )
+        return Curve.series((Curve.parallel(rows), *compression))
+
+    def panel(self, side: Assessment) -> Curve:
+        part = side.panel
+        if part.rigid:
+            return Curve.series(())
+        return self._spring(part, side.lever_arm, side.moment_at(part.resistance), rigid=False)
+
+    def hinge(self) -> Curve:
+        """The beam's yielding, over a length equal to its depth. It starts at the elastic moment."""
+        beam = self.joint.beam
+        shape = self.joint.springs.model_copy(
+            update={"elastic_limit": 2 * beam.inertia / beam.h / beam.plastic_modulus}
+        )
+        ultimate = beam.plastic_moment * beam.fu / beam.fy if self.capped else None
+        return trilinear(beam.E * beam.inertia / beam.h / 1e6, beam.plastic_moment, ultimate, shape, rigid=True)
+
+    def _slip(self) -> Slip | None:
+        force, bolts, z = slip_resistance(self.joint), self.joint.details.shear_bolts, self.joint.z
+        if force is None or bolts is None:
+            return None
+        parts = lap_parts(self.joint)
+        flange = [self._spring(part, z, part.resistance * z / 1e3, rigid=False) for part in parts]
+        strength = weakest(parts).resistance * z / 1e3
+        return Slip(
+            force * z / 1e3, 2 * bolts.clearance / z, Curve.series(2 * flange), strength, 2 * bolts.diameter / z
+        )

@@ -1,0 +1,70 @@
+"""The settings of a self-learning simulation, and the record of its passes."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from analysis.models.base import Array, Training
+from daq.errors import UserError
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The paper names these settings and gives no values."""
+
+    passes: int = 10
+    """In each of the two stages."""
+    steps: int = 1400
+    """NoStep. A long test gets more."""
+    cycles: int = 10
+    """NoCycle."""
+    epochs: int = 6
+    """NoEpochPass: iterations of least squares on the whole database."""
+    stiff_min: float = 1e-3
+    stiff_max: float = 10.0
+    """StiffMin and StiffMax, as multiples of the stiffness in pre-training."""
+    refine: int = 30
+    """Iterations on the forward analysis after the last pass."""
+
+    @classmethod
+    def of(cls, training: Training) -> Schedule:
+        return cls(
+            training.whole("passes", cls.passes, 1, 100),
+            training.whole("steps", cls.steps, 100, 20_000),
+            training.whole("cycles", cls.cycles, 1, 100),
+            training.whole("epochs", cls.epochs, 1, 100),
+            _number(training, "stiff_min", cls.stiff_min, 1e-6, 1.0),
+            _number(training, "stiff_max", cls.stiff_max, 1.0, 1e4),
+            training.whole("refine", cls.refine, 0, 500),
+        )
+
+
+def _number(training: Training, name: str, default: float, low: float, high: float) -> float:
+    text = training.options.get(name, str(default))
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not low <= value <= high:
+        raise UserError(f"--set {name}={text}: give a number from {low:g} to {high:g}.")
+    return value
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    stage: int
+    """0 is pre-training, 1 and 2 are the paper's stages, 3 is the refinement and 4 the change to a gated spring."""
+    number: int
+    cases: int
+    unconverged: int
+    error: float
+    """The RMSE of the forward analysis, as a share of the peak."""
+    moments: Array
+    """The forward analysis of the first test."""
+
+    @property
+    def title(self) -> str:
+        return {0: "pre-trained", 3: "refined", 4: "gated spring"}.get(
+            self.stage, f"stage {self.stage}, pass {self.number}"
+        )

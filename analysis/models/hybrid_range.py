@@ -1,0 +1,52 @@
+"""Whether a design lies outside those that a hybrid model has learned from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from analysis.eurocode.springs import JointSprings
+from daq.setup.specimen import Specimen
+
+MARGIN = 1.25
+"""By what factor a measure may pass the range of the trained designs."""
+
+
+def _build(specimen: Specimen) -> str:
+    details = specimen.details
+    bolts = [text for text, has in (("shear", details.shear_bolts), ("tension", details.tension_bolts)) if has]
+    return f"{specimen.connection.type} joint" + (f" with bolts in {' and '.join(bolts)}" if bolts else "")
+
+
+def _measures(specimen: Specimen) -> dict[str, float]:
+    springs = JointSprings(specimen, slip=True)
+    result, beam = springs.hogging, specimen.beam
+    flanges = result.moment_at(min(sum(result.potential), result.compression[0].resistance))
+    measures = {
+        "beam depth (mm)": beam.h,
+        "panel strength over the beam's": min(result.moment_at(result.panel.resistance) / beam.plastic_moment, 3.0),
+        "connection strength over the beam's": flanges / beam.plastic_moment,
+    }
+    if slip := springs.slip:
+        measures["slip moment over resistance"] = slip.moment / result.moment_resistance
+        measures["free slip (rad)"] = slip.gap
+        measures["bolt strength over resistance"] = slip.bearing_moment / result.moment_resistance
+    return measures
+
+
+def outside(specimen: Specimen, seen: Sequence[Specimen]) -> tuple[str, ...]:
+    """A sentence for each way in which the design is unlike all those seen."""
+    start = f"Joint {specimen.name!r} lies outside the designs that the model has seen: "
+    alike = [other for other in seen if _build(other) == _build(specimen)]
+    if not alike:
+        kinds = " and a ".join(dict.fromkeys(map(_build, seen)))
+        return (f"{start}it is a {_build(specimen)}, and the model learned a {kinds}.",)
+    trained = [_measures(other) for other in alike]
+    remarks = []
+    for name, value in _measures(specimen).items():
+        low, high = np.percentile([measures[name] for measures in trained], [0, 100])
+        if not low / MARGIN <= value <= high * MARGIN:
+            span = " to ".join(dict.fromkeys((f"{low:.3g}", f"{high:.3g}")))
+            remarks.append(f"{name} {value:.3g}, against {span}")
+    return (f"{start}{'; '.join(remarks)}.",) if remarks else ()
