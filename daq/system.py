@@ -1,12 +1,28 @@
 """The few calls that differ between POSIX and Windows."""
 
 import os
+import signal
+import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 if sys.platform == "win32":
     import msvcrt
+
+    ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGBREAK)
+    DETACHED: dict[str, Any] = {"creationflags": subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP}
+
+    def machine_folder() -> Path:
+        return Path(os.environ.get("PROGRAMDATA") or tempfile.gettempdir())
+
+    def private_folder() -> Path:
+        return Path(tempfile.mkdtemp(prefix="jointlab-"))
+
+    def link_address(folder: Path) -> str:
+        return rf"\\.\pipe\{folder.name}"
 
     def _lock(descriptor: int, shared: bool) -> None:
         msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
@@ -16,6 +32,21 @@ if sys.platform == "win32":
 
 else:
     import fcntl
+
+    ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    DETACHED: dict[str, Any] = {"start_new_session": True}
+    """What makes a child process outlive its terminal."""
+
+    def machine_folder() -> Path:
+        """A folder that is the same for every user and shell."""
+        return Path("/tmp" if os.access("/tmp", os.W_OK) else tempfile.gettempdir())
+
+    def private_folder() -> Path:
+        """A new folder that only its owner can enter, with a path short enough for a socket."""
+        return Path(tempfile.mkdtemp(prefix="jointlab-", dir=machine_folder()))
+
+    def link_address(folder: Path) -> str:
+        return str(folder / "socket")
 
     def _lock(descriptor: int, shared: bool) -> None:
         fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)

@@ -12,6 +12,9 @@ Pause = Literal["never", "peak", "step"]
 Verdict = Literal["ok", "warn", "fail"]
 MOVING = ("SHAKEDOWN", "RUNNING", "JOG", "UNLOADING")
 OVER = ("COMPLETE", "STOPPED")
+LINK_VERSION = 1
+POINTERS = ".engine-*"
+"""The files in an archive that lead to its engines."""
 
 
 class Refused(UserError):
@@ -98,7 +101,7 @@ class State:
     faults: tuple[Fault, ...]
     """Those that are latched, oldest first."""
     warnings: tuple[Fault, ...]
-    """Those that are present and only warn."""
+    """Those that are present and not latched."""
     allowed: tuple[str, ...]
     """The commands that this mode admits."""
     started: bool

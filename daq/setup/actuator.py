@@ -1,6 +1,8 @@
 """The jack and how it is driven."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
+
+from pydantic import model_validator
 
 from daq.setup.description import AnyCase, Description, Force, Length, Speed, Time
 from daq.setup.wiring import Output
@@ -19,4 +21,25 @@ class Actuator(Description):
     """The most that a servo may be asked for; with a two-stage pump, the ram's speed at no load."""
     delay: Time = 0.1
     """From a command to the ram's response."""
+    max_jog: Length = 5.0
+    """The longest single jog."""
+    min_on: Time = 0.02
+    """The shortest pulse that opens a valve. No pulse is shorter than the control period."""
+    min_off: Time = 0.1
+    max_on: Time | None = None
+    """The longest that a valve may stay open; by default the time of a whole stroke under load."""
+    reversal_pause: Time = 0.5
+    """How long both valves stay shut between directions."""
     output: Output | None = None
+
+    @property
+    def top_speed(self) -> float:
+        return self.max_speed or self.speed
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.speed > self.top_speed:
+            raise ValueError("speed: must not be above max_speed")
+        if self.max_on is not None and self.max_on <= self.min_on:
+            raise ValueError("max_on: must be longer than min_on")
+        return self

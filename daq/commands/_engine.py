@@ -1,0 +1,128 @@
+"""What `run`, `resume` and `attach` share: the UI, and the plain console of a headless test."""
+
+from __future__ import annotations
+
+import math
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from daq.commands._output import print_json, progress, remark, say
+from daq.errors import UserError
+
+if TYPE_CHECKING:
+    from daq.control.client import Client
+    from daq.control.engine import Engine
+    from daq.control.job import Job
+
+Archive = Annotated[Path, typer.Option(help="The folder that holds the runs.", metavar="DIR")]
+Headless = Annotated[bool, typer.Option("--headless", help="No UI. Exits with status 1 on a hold.")]
+Speed = Annotated[
+    str | None,
+    typer.Option(help="Simulated time over real time. [default: max when headless, otherwise 1]", metavar="N|max"),
+]
+Curve = Annotated[
+    Path | None,
+    typer.Option(help="A CSV file with a predicted curve to draw behind the live one.", exists=True, dir_okay=False),
+]
+QUIET = ("peak", "cycle", "load_drop", "state", "zero", "checklist")
+"""Kinds of event that a headless test does not print."""
+
+
+def simulation_speed(text: str | None, headless: bool) -> float | None:
+    word = (text or ("max" if headless else "1")).strip().lower()
+    if word == "max":
+        return None
+    try:
+        speed = float(word.removesuffix("x"))
+    except ValueError:
+        speed = math.nan
+    if not 0.1 <= speed < math.inf:
+        raise UserError(f"--speed {text}: give a number of at least 0.1, or max.")
+    return speed
+
+
+def agreed(question: str) -> bool:
+    """Whether the operator says yes. With nobody to ask, the answer is no."""
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    try:
+        answer = sys.stdin.readline()
+    except OSError:
+        answer = ""
+    if not answer or not sys.stdin.isatty():
+        remark("")
+    return answer.strip().lower() in ("y", "yes")
+
+
+def open_ui(connect: Callable[[], Client], curve: Path | None, instead: str) -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UserError(f"The UI needs a terminal. {instead}")
+    from daq.control.state import OVER, EngineGone
+    from daq.tui.app import operate
+
+    with connect() as client:
+        operate(client, curve=curve, autostart=False)
+        try:
+            state = client.state()
+        except EngineGone as error:
+            remark(str(error))
+            raise typer.Exit(1) from None
+    if state.started and state.mode not in OVER:
+        remark(f"The engine goes on recording. Return to it with `jointlab attach --archive {client.job.archive}`.")
+    elif state.run:
+        say(state.run)
+
+
+def _narrate(engine: Engine, over: threading.Event, told: int) -> None:
+    """Print events and progress. This has its own thread, so that a slow terminal never delays the jack."""
+    by_hand, last = engine.job.actuator.drive == "manual" and not engine.job.simulate, False
+    with progress("Simulated test" if engine.hardware.simulated else "Test") as show:
+        while not last:
+            last = over.wait(0.2)
+            count, events = engine.recorder.count, list(engine.recorder.events)
+            for event in events[max(len(events) - count + told, 0) :]:
+                if by_hand and event.kind == "peak":
+                    remark(f"{event.text} REVERSE.")
+                    print("\a", end="", file=sys.stderr, flush=True)
+                elif event.kind not in QUIET or (event.kind == "cycle" and not sys.stderr.isatty()):
+                    remark(f"{event.time:7.1f} s  {event.text}")
+            told, test = count, engine.test
+            place = test.progress(engine.reading.position / test.arm, 0.0)
+            cue = f", {'EXTEND' if test.direction > 0 else 'RETRACT'} {max(test.remaining, 0):.1f} mm" * by_hand
+            show(place.fraction, f"cycle {place.cycle} of {place.cycles}, to {place.target:+g} rad{cue}")
+
+
+def run_headless(job: Job, confirmed: bool, json: bool) -> None:
+    """`confirmed` starts a simulation unasked."""
+    from daq.control.headless import conduct
+
+    over = threading.Event()
+    narrators: list[threading.Thread] = []
+
+    def started(engine: Engine) -> None:
+        narrators.append(threading.Thread(target=_narrate, args=(engine, over, engine.recorder.count), daemon=True))
+        narrators[0].start()
+
+    try:
+        engine = conduct(job, None if confirmed else agreed, started)
+    finally:
+        over.set()
+        for narrator in narrators:
+            narrator.join()
+    status = engine.outcome or "interrupted"
+    if json:
+        faults = [{"check": f.check, "channel": f.channel, "text": f.text} for f in engine.faults]
+        print_json({"path": engine.path, "status": status, "simulated": engine.hardware.simulated, "faults": faults})
+    else:
+        say(str(engine.path))
+    if engine.outcome is None:
+        why = " ".join(map(str, engine.faults)) or engine.message
+        remark(
+            f"{engine.mode}. {why}\nThe run is interrupted. Carry on or finish with `jointlab resume {engine.path}`."
+        )
+        raise typer.Exit(1)
+    remark(f"The {'simulated ' * engine.hardware.simulated}run is {status}, after {engine.time:.0f} s.")

@@ -1,0 +1,45 @@
+"""`jointlab resume`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from daq.commands._engine import Curve, Headless, Speed, open_ui, run_headless, simulation_speed
+from daq.commands._output import JsonFlag, say
+from daq.errors import UserError
+
+
+def resume(
+    run: Annotated[Path | None, typer.Argument(help="The run; by default the archive's one interrupted run.")] = None,
+    archive: Annotated[Path, typer.Option(help="Where to look if no run is named.", metavar="DIR")] = Path("runs"),
+    headless: Headless = False,
+    speed: Speed = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Carry on a headless simulation without asking.")] = False,
+    finish: Annotated[bool, typer.Option("--finish", help="Close the run as it stands. Needs no hardware.")] = False,
+    curve: Curve = None,
+    json: JsonFlag = False,
+) -> None:
+    """Carry on an interrupted test in the same run, with the same zeros. Nothing moves until you confirm."""
+    from daq.control.client import launch
+    from daq.control.job import Job, interrupted_run
+
+    if json and not headless:
+        raise UserError("--json needs --headless.")
+    job = Job.resuming(run or interrupted_run(archive), simulation_speed(speed, headless))
+    if not job.simulate and (speed is not None or yes):
+        raise UserError(
+            f"{job.resume} is a real test, so {'--yes' if yes else '--speed'} does not apply. Leave it out."
+        )
+    if finish:
+        from daq.control.resuming import close
+
+        say(f"{job.resume} is {close(job)}.")
+    elif headless:
+        run_headless(job.model_copy(update={"wait_at_end": False}), yes, json)
+    else:
+        open_ui(lambda: launch(job), curve, "Add --headless to carry on without one.")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(resume)
