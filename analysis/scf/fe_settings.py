@@ -1,0 +1,70 @@
+"""The choices of a finite-element solve. Importing them needs no NGSolve."""
+
+import importlib.util
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from analysis.scf.geometry import Ranges, Tubes, YJoint
+from daq.errors import UserError
+
+PHI = np.arange(0.0, 181.0, 15.0)
+"""Degrees from the crown heel (0) over the saddle (90) to the crown toe (180)."""
+CONCRETE_POISSON = 0.2
+MESHABLE: Ranges = {"alpha": (4, 40), "beta": (0.2, 0.9), "gamma": (8, 40), "tau": (0.2, 1), "theta": (30, 90)}
+
+
+class Load(StrEnum):
+    TENSION = "tension"
+    COMPRESSION = "compression"
+    IN_PLANE = "in-plane"
+    """With the toe in tension."""
+    IN_PLANE_REVERSED = "in-plane-reversed"
+    OUT_OF_PLANE = "out-of-plane"
+    """With the saddle at phi = 90 in tension."""
+
+
+class Core(StrEnum):
+    HOLLOW = "hollow"
+    FILLED = "filled"
+    BONDED = "bonded"
+    """Filled, with the steel tied to the concrete. It is too stiff, and serves to show what lift-off does."""
+
+
+class Mesh(StrEnum):
+    COARSE = "coarse"
+    STANDARD = "standard"
+    FINE = "fine"
+
+
+@dataclass(frozen=True)
+class Settings:
+    core: Core = Core.FILLED
+    friction: float = 0.0
+    concrete_modulus: float = 34_500.0
+    """In MPa."""
+    mesh: Mesh = Mesh.STANDARD
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.friction <= 1:
+            raise UserError(f"The friction coefficient is {self.friction:g}; give 0 to 1.")
+        if self.friction and self.core != Core.FILLED:
+            raise UserError(f"Friction has no meaning for a {self.core} chord. Leave it out.")
+        if not 1000 <= self.concrete_modulus <= 100_000:
+            raise UserError(f"The concrete's modulus is {self.concrete_modulus / 1000:g} GPa; give 1 to 100 GPa.")
+
+    @property
+    def order(self) -> int:
+        """Of the steel's elements."""
+        return {Mesh.COARSE: 2, Mesh.STANDARD: 3, Mesh.FINE: 4}[self.mesh]
+
+
+def model_tubes(joint: YJoint) -> Tubes:
+    """The brace's wall is 10 mm, so the 4 mm least distance of a gauge never governs and size has no effect."""
+    return joint.tubes(20 * joint.gamma / joint.tau)
+
+
+def require_ngsolve() -> None:
+    if importlib.util.find_spec("ngsolve") is None:
+        raise UserError('Finite elements need NGSolve. Install it with: pip install "jointlab[fe]"')

@@ -1,0 +1,171 @@
+"""Many finite-element solves, in an order that covers the whole range wherever it is stopped."""
+
+import multiprocessing
+import os
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import astuple, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.stats import qmc
+
+from analysis.scf.fe_mesh import SolveError
+from analysis.scf.fe_settings import MESHABLE, PHI, Load, Settings, require_ngsolve
+from analysis.scf.geometry import PARAMETERS, Ranges, YJoint
+from analysis.scf.table import COLUMNS, FORMAT, VERSION, read_header
+from daq.errors import UserError
+
+PRACTICAL: Ranges = {"alpha": (8, 32), "beta": (0.25, 0.9), "gamma": (8, 32), "tau": (0.25, 1), "theta": (30, 90)}
+MAX_JOINTS = 16_384
+_OVERHANG = 0.04
+"""The sample overhangs each range by this share and is cut back to it, so that the edges have joints too."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    joints: int
+    load: Load = Load.TENSION
+    settings: Settings = field(default_factory=Settings)
+    ranges: Ranges = field(default_factory=PRACTICAL.copy)
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.joints <= MAX_JOINTS:
+            raise UserError(f"A sweep takes 1 to {MAX_JOINTS} joints, not {self.joints}.")
+        for name, (low, high) in self.ranges.items():
+            least, most = MESHABLE[name]
+            if not least <= low <= high <= most:
+                raise UserError(f"The range of {name}, {low:g} to {high:g}, must rise and lie in {least} to {most}.")
+
+    def geometries(self) -> list[YJoint]:
+        """A scrambled Sobol sequence: a longer sweep begins with a shorter one's joints."""
+        unit = qmc.Sobol(len(PARAMETERS), seed=self.seed).random_base2((self.joints - 1).bit_length())
+        unit = np.clip(unit[: self.joints] * (1 + 2 * _OVERHANG) - _OVERHANG, 0, 1)
+        low, high = np.array([self.ranges[name] for name in PARAMETERS]).T
+        return [YJoint(*(float(f"{value:.4g}") for value in row)) for row in low + unit * (high - low)]
+
+    @property
+    def options(self) -> str:
+        """Everything but the number of joints, as the command line spells it."""
+        settings = self.settings
+        ranges = " ".join(f"--range {name}={low:g}:{high:g}" for name, (low, high) in self.ranges.items())
+        return (
+            f"--load {self.load} --core {settings.core} --friction {settings.friction:g} "
+            f"--concrete-modulus {settings.concrete_modulus / 1000:g}GPa --mesh {settings.mesh} "
+            f"--seed {self.seed} {ranges}"
+        )
+
+
+def solve_joint(number: int, joint: YJoint, load: Load, settings: Settings) -> tuple[int, list[str], str]:
+    """A joint's rows of the table, or no rows and the reason why."""
+    require_ngsolve()
+    from analysis.scf.fe_model import JointModel
+
+    try:
+        solution = JointModel(joint, settings).solve(load)
+    except SolveError as error:
+        return number, [], f"{joint}: {error}"
+    start = ",".join(f"{value:g}" for value in (number, *astuple(joint)))
+    points = list(zip(solution.phi, solution.chord, solution.brace, strict=True))
+    kept = points if load == Load.OUT_OF_PLANE else points[: len(PHI)]
+    return number, [f"{start},{phi:g},{chord:.4f},{brace:.4f}" for phi, chord, brace in kept], ""
+
+
+class Sweep:
+    """A plan and the results so far. `text` is the table, and also all that is needed to resume."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.rows: dict[int, list[str]] = {}
+        self.failures: dict[int, str] = {}
+
+    @property
+    def pending(self) -> dict[int, YJoint]:
+        done = self.rows.keys() | self.failures.keys()
+        return {number: joint for number, joint in enumerate(self.plan.geometries(), 1) if number not in done}
+
+    def resume(self, path: Path) -> None:
+        """Take over the whole joints of a table that this plan began."""
+        header = read_header(path)
+        if "command" not in header:
+            raise UserError(f"{path} exists and is not a sweep's table. Choose another --out.")
+        if not header["command"].endswith(self.plan.options):
+            raise UserError(f"{path} was begun by `{header['command']}`. Repeat its options, or choose another --out.")
+        rows: dict[int, list[str]] = {}
+        for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines(keepends=True):
+            number = line.partition(",")[0]
+            if number.isdecimal() and line.endswith("\n") and line.count(",") == len(COLUMNS):
+                rows.setdefault(int(number), []).append(line.strip())
+        whole = 2 * len(PHI) - 2 if self.plan.load == Load.OUT_OF_PLANE else len(PHI)
+        self.rows = {number: lines for number, lines in rows.items() if len(lines) == whole}
+        self.failures = {int(key.split()[1]): why for key, why in header.items() if key.startswith("failed ")}
+
+    def run(self, executor: Executor) -> Iterator[int]:
+        """Solve what is pending, and yield each joint's number once its result is held."""
+        plan = self.plan
+        jobs = [executor.submit(solve_joint, *job, plan.load, plan.settings) for job in self.pending.items()]
+        try:
+            for job in as_completed(jobs):
+                number, rows, failure = job.result()
+                if failure:
+                    self.failures[number] = failure
+                else:
+                    self.rows[number] = rows
+                yield number
+        except BrokenProcessPool:
+            raise UserError("A worker died, perhaps out of memory. Run again with fewer --workers to resume.") from None
+        finally:
+            for job in jobs:
+                job.cancel()
+
+    def text(self) -> str:
+        joints = max([self.plan.joints, *self.rows, *self.failures])
+        header = {
+            FORMAT: VERSION,
+            "source": f"jointlab's finite-element model, {self.plan.settings.core} chord, {self.plan.load} (not a test)",
+            "command": f"jointlab scf sweep --joints {joints} {self.plan.options}",
+        } | {f"failed {number}": why for number, why in sorted(self.failures.items())}
+        lines = [*(f"# {key}: {value}" for key, value in header.items()), ",".join(("joint", *COLUMNS))]
+        return "\n".join([*lines, *(row for _, rows in sorted(self.rows.items()) for row in rows), ""])
+
+
+def _end_with_parent() -> None:
+    """Otherwise the workers of a killed sweep would wait for work for ever."""
+
+    def watch(parent: Any) -> None:
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=watch, args=(multiprocessing.parent_process(),), daemon=True).start()
+
+
+@contextmanager
+def local_cores(workers: int) -> Iterator[Executor]:
+    require_ngsolve()
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):  # the workers inherit these: one core each
+        os.environ.setdefault(name, "1")
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _end_with_parent)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def dask_cluster(address: str) -> Iterator[Executor]:
+    """The workers of a running Dask scheduler. Each needs jointlab and NGSolve."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UserError('A cluster needs Dask. Install it with: pip install "jointlab[cluster]"') from None
+    try:
+        client = Client(address, timeout=5, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(f"No Dask scheduler answers at {address} ({error}). Check the address.") from None
+    with client:
+        yield client.get_executor(pure=False)
