@@ -1,22 +1,52 @@
 """How instruments are connected: the sources of readings, each channel's input, and the jack's output."""
 
-from typing import Annotated, Literal
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
 
-from daq.setup.description import AnyCase, Description, Rate
+from pydantic import PlainValidator, SerializeAsAny
 
+from daq.setup.description import Description
+from daq.setup.wiring_ni import INPUTS, DigitalValves, NiInput, NiSource, SetPoint
+from daq.setup.wiring_serial import FieldInput, LineSource, ModbusSource, RegisterInput, RelayValves
 
-class NiSource(Description):
-    driver: Literal["nidaqmx"]
-    rate: Rate
-
-
-class Input(Description):
-    address: str
-    kind: Annotated[Literal["bridge", "voltage"], AnyCase] = "voltage"
+Table = Mapping[str, Any]
 
 
-class Output(Description):
-    driver: Literal["nidaqmx"]
+def _one_of(choose: Callable[[Table], type[Description]]) -> PlainValidator:
+    """Check a table against the one description that its keys call for, so that a mistake gets one message."""
+
+    def validate(value: object) -> Description:
+        table = value.model_dump(mode="json") if isinstance(value, Description) else value
+        if not isinstance(table, dict):
+            raise ValueError("must be a table of keys and values")
+        return choose({str(key).lower(): item for key, item in table.items()}).model_validate(table)
+
+    return PlainValidator(validate)
 
 
-Source = NiSource
+def _by(key: str, value: object, choices: Mapping[str, type[Description]]) -> type[Description]:
+    if (chosen := choices.get(str(value).strip().lower())) is None:
+        found = "is missing" if value is None else f"cannot be {value!r}"
+        raise ValueError(f"`{key}` {found}; choose from {', '.join(choices)}")
+    return chosen
+
+
+def _source(table: Table) -> type[Description]:
+    return _by("driver", table.get("driver"), {"nidaqmx": NiSource, "line": LineSource, "modbus": ModbusSource})
+
+
+def _input(table: Table) -> type[Description]:
+    if "kind" in table or isinstance(table.get("address"), str):
+        return _by("kind", table.get("kind"), INPUTS)
+    return RegisterInput if table.keys() & {"address", "device", "preset"} else FieldInput
+
+
+def _output(table: Table) -> type[Description]:
+    analogue = table.keys() & {"set_point", "permit", "positions"}
+    choices = {"nidaqmx": SetPoint if analogue else DigitalValves, "modbus": RelayValves}
+    return _by("driver", table.get("driver"), choices)
+
+
+Source = Annotated[NiSource | LineSource | ModbusSource, _one_of(_source), SerializeAsAny()]
+Input = Annotated[NiInput | FieldInput | RegisterInput, _one_of(_input), SerializeAsAny()]
+Output = Annotated[DigitalValves | SetPoint | RelayValves, _one_of(_output), SerializeAsAny()]

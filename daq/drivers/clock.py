@@ -1,0 +1,35 @@
+"""Time as the drivers use it. Tests put simulated time in its place."""
+
+import threading
+import time
+from collections.abc import Callable
+
+Stop = Callable[[], None]
+
+
+class Clock:
+    def now(self) -> float:
+        return time.perf_counter()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(max(seconds, 0.0))
+
+    def every(self, period: float, job: Callable[[], None]) -> Stop:
+        """Run `job` in a thread of its own, never hurrying to make up for lost turns. Stopping waits for it."""
+        stopped = threading.Event()
+
+        def repeat() -> None:
+            due = self.now()
+            while not stopped.is_set():
+                job()
+                due = max(due + period, self.now())
+                # On Windows an event's wait has steps of 16 ms, and sleep has not.
+                (stopped.wait if period > 0.05 else self.sleep)(due - self.now())
+
+        def stop() -> None:
+            stopped.set()
+            thread.join()
+
+        thread = threading.Thread(target=repeat, daemon=True)
+        thread.start()
+        return stop

@@ -1,0 +1,132 @@
+"""Reaching NI-DAQmx, on this PC or through a device server, and saying plainly what its errors mean."""
+
+import warnings
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import nidaqmx
+from nidaqmx import errors
+from nidaqmx.system import System
+from nidaqmx.system.watchdog import WatchdogTask
+
+from daq.errors import DeviceError
+
+NOT_INSTALLED = "The NI-DAQmx driver is not installed on this PC. Only NI hardware needs it; get it from ni.com."
+SERVER_PATIENCE = 10.0
+"""Seconds that a device server may take beyond a call's own timeout."""
+_ADVICE = {
+    (-200279, -200361): "Samples were lost because they were not fetched in time. Close other programs, turn off USB "
+    "power saving, or lower the rate.",
+    (-200278,): "The task has stopped.",
+    (-50103, -200022): "Another task has reserved the device. Close NI MAX test panels and other programs; after a "
+    "crash, restart the device server if you use one.",
+    (-88705, -88708, -88709, -88710, -201003, -200045, -200324, -50405): "The device was unplugged, switched off or "
+    "reset. Check its cable and power.",
+    (-200220, -200170): "There is no such device or terminal. `jointlab devices` lists them.",
+    (-200077,): "The device does not support a setting. Check the channel's range, excitation and terminals.",
+    (-200561,): "The output cannot give this voltage. Check `volts`.",
+    (-200678, -200644): "The watchdog expired and took the outputs low. Arm the jack again when it is safe.",
+    (-201478,): "The watchdog expired, and the chassis does nothing until it is reset. A reset can make the outputs "
+    "glitch, so switch the hydraulics off, then run `jointlab devices --reset CHASSIS`.",
+    (-201477,): "The watchdog must start before any other task on its chassis. Close other programs and start again.",
+}
+_warnings: deque[str] = deque(maxlen=100)
+
+
+class Ni:
+    """The driver on this PC, or the NI gRPC Device Server at `server`."""
+
+    def __init__(self, server: str | None) -> None:
+        self._server = server
+        self._options = None if server is None else _remote(server)
+        _route_warnings()
+
+    def system(self) -> Any:
+        return System.local() if self._options is None else System.remote(self._options)
+
+    def task(self) -> Any:
+        return nidaqmx.Task(grpc_options=self._options)
+
+    def watchdog(self, device: str, timeout: float) -> Any:
+        return WatchdogTask(device, timeout=timeout, grpc_options=self._options)
+
+    def describe(self, name: str) -> dict[str, Any]:
+        """A device's model, serial number and chassis, and whether NI MAX only simulates it."""
+        device, chassis = self.system().devices[name], None
+        facts = {"model": device.product_type, "serial": f"{device.serial_num:X}", "simulated": device.is_simulated}
+        with suppress(errors.DaqError):  # Only a module has a chassis.
+            chassis = device.compact_daq_chassis_device.name or None
+        return facts | {"chassis": chassis}
+
+    @contextmanager
+    def doing(self, what: str) -> Iterator[None]:
+        """Turn any of the package's errors into a DeviceError that starts with `what`."""
+        try:
+            yield
+        except (errors.DaqNotFoundError, errors.DaqNotSupportedError):
+            raise DeviceError(NOT_INSTALLED) from None
+        except errors.DaqFunctionNotSupportedError:
+            raise DeviceError(f"{what}: the NI-DAQmx driver is too old for this. Update it.") from None
+        except errors.DaqError as error:
+            advice = next((text for codes, text in _ADVICE.items() if error.error_code in codes), "")
+            said = " ".join(str(error).split())
+            raise DeviceError(
+                f"{what}: {advice or 'The device failed.'} (NI error {error.error_code}: {said})"
+            ) from None
+        except errors.Error as error:
+            raise DeviceError(f"{what}: the NI device server at {self._server} failed: {error}") from None
+
+
+def discard(*tasks: Any) -> None:
+    """Close tasks whose device may be gone."""
+    for task in tasks:
+        with suppress(errors.Error):
+            task.close()
+
+
+def take_warnings() -> tuple[str, ...]:
+    """The driver's warnings since the last call."""
+    return tuple(dict.fromkeys(_warnings.popleft() for _ in range(len(_warnings))))
+
+
+class _WarningRouter:
+    def __init__(self) -> None:
+        self._show = warnings.showwarning
+
+    def __call__(self, message: Warning | str, *details: Any, **more: Any) -> None:
+        if isinstance(message, errors.DaqWarning):
+            _warnings.append("NI-DAQmx: " + " ".join(str(message).split()))
+        else:
+            self._show(message, *details, **more)
+
+
+def _route_warnings() -> None:
+    warnings.filterwarnings("always", category=errors.DaqWarning)
+    if not isinstance(warnings.showwarning, _WarningRouter):
+        warnings.showwarning = _WarningRouter()
+
+
+class _Deadlines:
+    """A gRPC channel whose calls all have a deadline: nidaqmx gives none, so a hung server would block for ever."""
+
+    def __init__(self, channel: Any) -> None:
+        self._channel = channel
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._channel, name)
+
+    def unary_unary(self, *method: Any, **options: Any) -> Any:
+        call = self._channel.unary_unary(*method, **options)
+        return lambda request, **more: call(request, timeout=SERVER_PATIENCE + getattr(request, "timeout", 0), **more)
+
+
+def _remote(server: str) -> Any:
+    try:
+        import grpc
+    except ImportError:
+        raise DeviceError('An NI device server needs gRPC. Run: pip install "nidaqmx[grpc]"') from None
+    options = {"enable_http_proxy": 0, "max_receive_message_length": -1, "max_reconnect_backoff_ms": 1000}
+    channel = grpc.insecure_channel(server, options=[(f"grpc.{key}", value) for key, value in options.items()])
+    return nidaqmx.GrpcSessionOptions(_Deadlines(channel), "")

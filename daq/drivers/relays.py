@@ -1,0 +1,139 @@
+"""Valves on a Modbus relay board. A coil is only ever switched on by a pulse that the board itself ends."""
+
+import struct
+from contextlib import suppress
+
+from pymodbus.pdu.bit_message import WriteSingleCoilRequest
+
+from daq.drivers.clock import Clock
+from daq.drivers.modbus import ModbusLine, NoAnswerError
+from daq.errors import DeviceError
+from daq.setup.wiring_serial import RelayValves
+
+_ATTEMPTS = 3
+
+
+class _Pulse(WriteSingleCoilRequest):
+    """Function 05 with a time where `write_coil` can only put on or off."""
+
+    def x_encode(self) -> bytes:
+        return struct.pack(">HH", self.address, self.count)
+
+
+class Relays:
+    def __init__(self, settings: RelayValves, clock: Clock) -> None:
+        self._settings, self._clock, self._line = settings, clock, ModbusLine(settings)
+        self._ticks = int(settings.pulse / settings.pulse_unit + 1e-6)
+        self._duration = self._ticks * settings.pulse_unit
+        self._relay: int | None = None
+        self._armed, self._closed, self._renewed = False, False, 0.0
+        try:
+            self._switch_off()
+            self._refusal = self._prove_timer()
+        except DeviceError:
+            self._line.close()
+            raise
+
+    def engage(self) -> None:
+        if self._refusal:
+            raise DeviceError(
+                f"The relay board on {self._settings.where} would not stop the jack if this program died: "
+                f'{self._refusal} Use a board with timed pulses, or drive = "manual".'
+            )
+        self.trip()
+        self._armed = True
+
+    def set(self, direction: int) -> None:
+        relay = {1: self._settings.extend, 0: None, -1: self._settings.retract}[direction]
+        if relay is not None and not self._armed:
+            raise DeviceError("The valves are not armed.")
+        if relay == self._relay:
+            return
+        try:
+            if self._relay is not None:
+                self._switch_off()
+            if relay is not None:
+                self._relay = relay
+                self._pulse(relay)
+                if self._closed_relays() != [relay]:
+                    raise DeviceError(f"Relay {relay} did not switch as told. Is the board in its input-linked mode?")
+        except DeviceError:
+            self._give_up()
+            raise
+
+    def keep_alive(self) -> None:
+        age = self._clock.now() - self._renewed
+        if not self._armed or self._relay is None or age < self._duration / 4:
+            return
+        try:
+            if age > self._duration:
+                raise DeviceError("The program stalled, so the relay's pulse ran out. Arm the jack again to go on.")
+            self._pulse(self._relay)
+        except DeviceError:
+            self._give_up()
+            raise
+
+    def trip(self) -> None:
+        self._armed = False
+        self._switch_off()
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self._give_up()
+            self._line.close()
+
+    def _give_up(self) -> None:
+        """If the board cannot be reached, the pulse runs out."""
+        with suppress(DeviceError):
+            self.trip()
+
+    def _pulse(self, relay: int) -> None:
+        settings, self._renewed = self._settings, self._clock.now()
+        request = _Pulse(dev_id=settings.device, address=settings.pulse_address + relay - 1, count=self._ticks)
+        self._line.ask(settings.device, lambda: self._line.client.execute(False, request))
+
+    def _open(self, relay: int) -> None:
+        device = self._settings.device
+        self._line.ask(device, lambda: self._line.client.write_coil(relay - 1, False, device_id=device))
+
+    def _closed_relays(self) -> list[int]:
+        """Which of ours the board says are on."""
+        settings = self._settings
+        ours = settings.extend, settings.retract, settings.spare
+        answer = self._line.ask(
+            settings.device, lambda: self._line.client.read_coils(0, count=max(ours), device_id=settings.device)
+        )
+        if len(answer.bits) < max(ours):
+            raise NoAnswerError(f"The relay board on {settings.where} did not say which relays are on.")
+        return [relay for relay in ours if answer.bits[relay - 1]]
+
+    def _switch_off(self) -> None:
+        """Open the relay in use first, and make sure that all are open."""
+        on = [] if self._relay is None else [self._relay]
+        for _ in range(_ATTEMPTS):
+            try:
+                for relay in on:
+                    self._open(relay)
+                if not (on := self._closed_relays()):
+                    self._relay = None
+                    return
+                failure = f"Relay {on[0]} stays on. Stop the pump. Is the board in its input-linked mode?"
+            except DeviceError as error:
+                failure = str(error)
+        raise DeviceError(failure)
+
+    def _prove_timer(self) -> str:
+        """Pulse the spare relay, and say what is wrong unless it closes and then opens by itself."""
+        spare = self._settings.spare
+        try:
+            self._pulse(spare)
+        except NoAnswerError as error:
+            problem = f"it does not take a timed pulse. {error}"
+        else:
+            problem = "" if spare in self._closed_relays() else f"relay {spare} did not close for a timed pulse."
+            self._clock.sleep(self._duration + 2 * self._settings.pulse_unit)
+            if spare in self._closed_relays():
+                problem = f"relay {spare} did not open at the end of a timed pulse."
+        self._switch_off()
+        return problem

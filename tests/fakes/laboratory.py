@@ -1,0 +1,126 @@
+"""An example rig wired to fake devices, with the simulator's physics behind them and the real drivers in front."""
+
+import os
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from daq.drivers.connect import connect
+from daq.setup import examples
+from daq.setup.description import read_toml
+from daq.setup.rig import Rig
+from daq.setup.specimen import Specimen
+from daq.sim.bench import Bench
+from tests.fakes.instruments import LINES, LinePrinter, ModbusBus, RelayBoard, laumas, registers
+from tests.fakes.ni_hardware import Rack
+from tests.fakes.ni_server import NiServer
+from tests.fakes.wires import Pty, Socket
+from tests.fakes.world import World
+
+EXAMPLES = ("cdaq-valves", "ni-servo", "serial-manual")
+RELAYS = {"driver": "modbus", "port": "COM9", "extend": 1, "retract": 2, "spare": 8}
+
+
+def example(name):
+    """An example rig's table, to be changed."""
+    return read_toml(examples.RIGS / f"{name}.toml")
+
+
+class Laboratory(ExitStack):
+    """`rig` is an example's name or a table. `serial` has the fake on each port: by source name, and "output"."""
+
+    def __init__(self, rig, sockets=False):
+        super().__init__()
+        table = example(rig) if isinstance(rig, str) else rig
+        self.specimen = Specimen.read(examples.SPECIMEN)
+        self.bench = Bench(rig := Rig.parse(table, "rig.toml"), self.specimen)
+        self.world = World(self.bench)
+        self.serial, self.rack, self.server = {}, None, None
+        self._sockets = sockets or not hasattr(os, "openpty")
+        self._folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        for name, entry in table["sources"].items():
+            self._source(name, entry, rig.sources[name], [c for c in rig.channels if c.source == name])
+        if rig.actuator.output:
+            self._output(table["actuator"]["output"], rig.actuator.output)
+        self.rig = Rig.parse(table, "rig.toml")
+
+    def connect(self):
+        hardware = connect(self.rig, self.world)
+        self.callback(hardware.sensors.close)
+        self.callback(hardware.jack.close)
+        if self.rig.actuator.drive == "manual":
+            self.world.every(self.rig.control_period, lambda: self.bench.cue(hardware.jack.remaining))
+        return hardware
+
+    def start(self):
+        """The sensors, started, and the jack."""
+        hardware = self.connect()
+        hardware.sensors.start()
+        return hardware.sensors, hardware.jack
+
+    def _ni(self, entry):
+        if self.server is None:
+            self.rack = Rack(self.world)
+            self.server = NiServer(self.rack)
+            self.callback(self.server.close)
+        entry["server"] = self.server.address
+
+    def _wire(self, name, entry):
+        wire = Socket() if self._sockets else Pty(self._folder / name)
+        entry["port"] = wire.port
+        if not self._sockets:
+            entry["framing"] = "8N1"  # A pty has no parity.
+        if entry["driver"] == "modbus":
+            entry.setdefault("timeout", "20 s")  # This one wait is in real time, however busy the machine is.
+        return wire
+
+    def _attach(self, name, fake):
+        self.serial[name] = fake
+        self.callback(fake.close)
+
+    def _source(self, name, entry, source, channels):
+        def readings():
+            return [float(self.world.reading(channel.name)) for channel in channels]
+
+        if source.driver == "nidaqmx":
+            self._ni(entry)
+            self.rack.wired = {channel.input.address: channel for channel in channels}
+        elif source.driver == "line":
+
+            def line():
+                return LINES[source.preset](readings(), channels[0].calibration.raw_unit).encode()
+
+            wire = self._wire(name, entry)
+            self._attach(name, LinePrinter(self.world, wire, source.preset, line, source.rate, bool(source.poll)))
+        elif channels[0].input.preset == "laumas":
+            self._attach(name, ModbusBus(self._wire(name, entry), {1: registers(3, lambda: laumas(readings()[0]))}))
+        else:
+
+            def twelve_bits():
+                steps = np.rint(np.clip([*readings(), *[0] * 8][:8], 0, 10_000) * 4095 / 10_000)
+                return dict(enumerate(np.rint(steps * 10_000 / 4095).astype(int).tolist()))
+
+            self._attach(name, ModbusBus(self._wire(name, entry), {1: registers(4, twelve_bits)}))
+
+    def _output(self, entry, output):
+        bench = self.bench
+        if output.driver == "modbus":
+            board = self.board = RelayBoard(self.world)
+            board.on_change = lambda: bench.set_valve((output.extend in board.on) - (output.retract in board.on))
+            self._attach("output", ModbusBus(self._wire("output", entry), {1: board}))
+            return
+        self._ni(entry)
+        levels = self.rack.levels
+
+        def valves():
+            bench.set_valve(levels.get(output.extend, 0) - levels.get(output.retract, 0))
+
+        def servo():
+            (low, high), (first, last) = output.volts, output.positions
+            bench.set_point = first + (last - first) * (levels.get(output.set_point, 0.0) - low) / (high - low)
+            bench.permit = bool(levels.get(output.permit))
+
+        self.rack.on_write = servo if bench.rig.actuator.drive == "servo" else valves
+        self.rack.on_write()

@@ -1,0 +1,77 @@
+"""The instrument's end of a serial line: a pty, or a loopback socket. Neither blocks."""
+
+import os
+import select
+import socket
+import time
+from contextlib import suppress
+
+
+class Pty:
+    """Reached through a link, so that it can be plugged in again under the same name."""
+
+    def __init__(self, link):
+        self._link, self.port, self._ends = link, str(link), ()
+        self.plug()
+
+    def plug(self):
+        import tty
+
+        self._ends = master, slave = os.openpty()
+        tty.setraw(slave)
+        os.set_blocking(master, False)
+        self._link.symlink_to(os.ttyname(slave))
+
+    def unplug(self):
+        ends, self._ends = self._ends, ()
+        self._link.unlink(missing_ok=True)
+        for end in ends:
+            os.close(end)
+
+    def send(self, data):
+        with suppress(OSError, IndexError):
+            os.write(self._ends[0], data)
+
+    def receive(self, wait=0.0):
+        with suppress(OSError, IndexError):
+            return os.read(self._ends[0], 4096) if select.select(self._ends[:1], [], [], wait)[0] else b""
+        return b""
+
+
+class Socket:
+    def __init__(self):
+        self._number, self._peer = 0, None
+        self.plug()
+        self.port = f"socket://127.0.0.1:{self._number}"
+
+    def plug(self):
+        self._listener = socket.create_server(("127.0.0.1", self._number))
+        self._listener.setblocking(False)
+        self._number = self._listener.getsockname()[1]
+
+    def unplug(self):
+        self._listener.close()
+        if self._peer:
+            self._peer.close()
+
+    def send(self, data):
+        with suppress(OSError):
+            if self._accept():
+                self._peer.send(data)
+
+    def receive(self, wait=0.0):
+        with suppress(OSError, ValueError):
+            if self._accept() and select.select([self._peer], [], [], wait)[0] and (data := self._peer.recv(4096)):
+                return data
+        time.sleep(wait and 0.001)
+        return b""
+
+    def _accept(self):
+        with suppress(OSError):
+            peer = self._listener.accept()[0]
+            peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            peer.setblocking(False)
+            if self._peer:
+                self._peer.close()
+            self._peer = peer
+        return self._peer
