@@ -69,7 +69,11 @@ class Record:
 
     @property
     def simulated(self) -> bool:
-        return self.run is not None and self.run.simulated
+        """Whether this is a simulated run, or an export of one."""
+        if self.run is not None:
+            return self.run.simulated
+        mark = self.get("simulated")
+        return mark is not None and bool((mark.values == 1).any())
 
     def get(self, name: str) -> Column | None:
         """The column of exactly this name, such as a run's `moment_face` or `panel_shear`."""

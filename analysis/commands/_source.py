@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -63,3 +64,17 @@ def positive_quantity(option: str, text: str, unit: str) -> float:
     if value <= 0:
         raise UserError(f"{option}: {text!r} must be above zero.")
     return value
+
+
+def protect_inputs(out: Path | None, inputs: Iterable[Path | None]) -> None:
+    """Refuse an --out that would replace an input or one of a run's own files."""
+    if out is None or not out.exists():
+        return
+    from analysis.readers.files import split_part
+    from daq.archive import folder
+    from daq.archive.catalogue import is_run
+
+    if any(path.exists() and out.samefile(path) for path in (split_part(given)[0] for given in inputs if given)):
+        raise UserError(f"--out {out} would replace an input file. Choose another name.")
+    if is_run(out.parent) and out.name in (*folder.read_checksums(out.parent), folder.JOURNAL, folder.SETUP):
+        raise UserError(f"--out {out} is one of a run's own files. Choose another name.")

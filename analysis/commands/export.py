@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from analysis.commands._source import RigOption, SpecimenOption, print_notes
+from analysis.commands._source import RigOption, SpecimenOption, print_notes, protect_inputs
 from daq.commands._output import progress, remark, say
 from daq.errors import UserError
 
@@ -23,11 +23,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a run or a file as CSV, XLSX, Parquet or TDMS, or a model for OpenSees."""
-    from analysis.readers.files import split_part
-
-    for given in (split_part(source)[0], rig, specimen, joint):
-        if out and given and out.exists() and given.exists() and out.samefile(given):
-            raise UserError(f"--out {out} would replace an input file. Choose another name.")
+    protect_inputs(out, (source, rig, specimen, joint))
     if to is None and joint is None:
         if out is None:
             raise UserError("Say where to write: --out FILE.csv for a table, or --to opensees for a model.")
@@ -50,11 +46,7 @@ def _export_table(source: Path, out: Path, rig: Path | None, specimen: Path | No
     from analysis.readers import read
     from analysis.readers.exported import export_columns
     from analysis.report.writers import Table, write_table
-    from daq.archive import folder
-    from daq.archive.catalogue import is_run
 
-    if is_run(out.parent) and out.name.casefold() in (folder.SAMPLES, folder.MANIFEST, folder.EVENTS, folder.JOURNAL):
-        raise UserError(f"--out {out} is one of a run's own files. Choose another name.")
     with progress("Exporting") as advance:
         advance(0.1, f"reading {source.name}")
         record = read(source, rig, specimen)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from analysis.commands._source import SpecimenOption
+from analysis.commands._source import SpecimenOption, positive_quantity
 from daq.commands._output import JsonFlag, print_json, progress, remark, say
 from daq.errors import UserError
 
@@ -26,7 +26,6 @@ def import_file(
     as_json: JsonFlag = False,
 ) -> None:
     """Archive a laboratory file as a run."""
-    from analysis.commands._source import positive_quantity
     from analysis.readers.rigged import Recording
     from analysis.readers.sources import specimen_of
 
@@ -35,11 +34,12 @@ def import_file(
         began = datetime.now() if started is None else datetime.fromisoformat(started)
     except ValueError:
         raise UserError(f"--started {started!r} is not a date. Write it as 2026-03-19 or 2026-03-19T10:00.") from None
+    began = began.astimezone(began.tzinfo)
     with progress("Importing") as advance:
         advance(0.1, f"reading {source.name}")
         tested, recording = specimen_of(specimen), Recording.read(source, rig, hertz)
         advance(0.5, "archiving")
-        path = recording.archive(archive, tested, tuple(tag or ()), began.astimezone().isoformat(timespec="seconds"))
+        path = recording.archive(archive, tested, tuple(tag or ()), began.isoformat(timespec="seconds"))
     for note in recording.notes:
         remark(f"{source.name}: {note}")
     if recording.others:

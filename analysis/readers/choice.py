@@ -110,7 +110,8 @@ def _plain_pair(record: Record, x: int | None, y: int | None) -> tuple[int | Non
     if x is not None and y is not None:
         return x, y
     columns = record.columns
-    free = [place for place, column in enumerate(columns) if place not in (x, y) and not np.isnan(column.values).all()]
+    filled = [place for place, column in enumerate(columns) if column.fault or not np.isnan(column.values).all()]
+    free = [place for place in filled if place not in (x, y)]
     kinds = {place: kind(column) for place, column in enumerate(columns)}
 
     def called(name: str) -> int | None:

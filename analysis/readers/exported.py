@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.readers.choice import usable
 from analysis.readers.clock import seconds
 from analysis.readers.meaning import RESULTS, is_measured, kind, plain
 from analysis.record import Column, Record
@@ -14,7 +15,9 @@ from daq.setup import units
 def export_columns(record: Record) -> dict[str, Column]:
     """Each column under its heading. A file without a rig keeps its own columns first, and so their numbers."""
     columns: dict[str, Column] = {}
-    for column in record.columns:
+    for place, column in enumerate(record.columns):
+        if column.fault and (kind(column) or column.unit):
+            usable(record, place)
         bare = RESULTS.get(column.name) == column.unit and column.name not in columns
         heading = column.name if bare else column.label
         # A bare `drift` would read back as being in rad, and no two headings may be the same.

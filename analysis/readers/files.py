@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -75,7 +76,8 @@ def read_file(source: Path, wanted: Sequence[str] = ()) -> Record:
     if RESULTS.keys() <= {column.label for column in columns}:
         columns = [replace(column, unit=RESULTS.get(column.label, column.unit)) for column in columns]
         notes.append("Taken for a jointlab export: time in s, moment in kN m, angles in rad.")
-    return Record(str(source), tuple(columns), notes=tuple(notes))
+    record = Record(str(source), tuple(columns), notes=tuple(notes))
+    return replace(record, notes=(*notes, "This is an export of a simulated run.")) if record.simulated else record
 
 
 def _blocks(path: Path) -> list[Block]:
@@ -120,7 +122,7 @@ def _alike(blocks: list[Block], main: Block) -> list[Block]:
 
 def _time_restarts(blocks: list[Block]) -> bool:
     clocks = [place for place, column in enumerate(blocks[0].columns) if kind(column) == "time" and not column.text]
-    steps = list(zip(blocks, blocks[1:], strict=False))
+    steps = list(pairwise(blocks))
     return bool(clocks) and all(
         any(late.columns[place].values[0] < early.columns[place].values[-1] for early, late in steps)
         for place in clocks
@@ -132,7 +134,8 @@ def _listing(blocks: list[Block], everything: list[Block]) -> str:
 
     def describe(block: Block) -> str:
         names = ", ".join(column.name for column in block.columns[:3]) + (", ..." if len(block.columns) > 3 else "")
-        return f"block {numbers[id(block)]} ({block.where + ': ' if block.where else ''}{count(len(block), 'row')} of {names})"
+        where = block.where and f"{block.where}: "
+        return f"block {numbers[id(block)]} ({where}{count(len(block), 'row')} of {names})"
 
     return some(map(describe, blocks), 6)
 

@@ -40,7 +40,7 @@ def find_heading(above: list[Stretch], columns: set[int]) -> Heading:
         return Heading()
     named = [row for row in rows if not _is_units(row, columns) and covers(row, columns)]
     # Loggers put further rows between the units and the numbers.
-    reach = 1 if any(map(is_name, _over(rows[0], columns))) and rows[0] in named else 3
+    reach = 1 if any(map(is_name, _over(rows[0], columns))) and rows[0] in named else len(rows)
     for unit_row in rows[:reach]:
         if _is_units(unit_row, columns):
             names = [row for row in named if row.lines[-1] < unit_row.lines[-1]]
@@ -66,8 +66,10 @@ def _over(row: Stretch, columns: set[int]) -> list[str]:
 def _is_units(row: Stretch, columns: set[int]) -> bool:
     cells = _over(row, columns)
     known = sum(map(is_unit, cells))
-    if not any(units.canonical(unit_in(cell)) or cell[0] in "([" for cell in cells):
+    if any(row.words[place] not in ("1", "-") for place in row.numbers & columns):
         return False
+    if not any(units.canonical(unit_in(cell)) or cell[0] in "([" for cell in cells):
+        return set(cells) == {"-"}
     # Beside one sure unit, short words are units that the program does not know. `theta, M` are names.
     sure = any(len(cell) > 1 and units.canonical(unit_in(cell)) for cell in cells)
     return 2 * known > len(cells) or (sure and all(is_unit(c) or (len(c) <= 8 and not is_name(c)) for c in cells))

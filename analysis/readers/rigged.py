@@ -12,6 +12,7 @@ from analysis.readers.block import count
 from analysis.readers.choice import find, matching, usable
 from analysis.readers.clock import seconds
 from analysis.readers.files import read_file, split_part
+from analysis.readers.meaning import RESULTS
 from analysis.record import Column, Record
 from daq.archive import derive, folder
 from daq.archive.events import Event
@@ -46,7 +47,13 @@ class Recording:
         record = read_file(source, [channel.name for channel in rig.channels if channel.role == "load"])
         notes = list(record.notes)
         columns = _channels(record, rig, notes)
-        rig = rig.model_copy(update={"channels": tuple(c for c in rig.channels if c.name in columns)})
+        channels = [channel for channel in rig.channels if channel.name in columns]
+        if _is_export(record):
+            channels = [channel.model_copy(update={"sign": 1, "delay": 0.0}) for channel in channels]
+            notes.append(
+                "An export's channels have their signs and delays already, so the rig's are not applied again."
+            )
+        rig = rig.model_copy(update={"channels": tuple(channels)})
         if bare := [f"{c.name} in {c.unit}" for c in rig.channels if not columns[c.name].unit]:
             notes.append(f"The file gives no unit, so it is assumed: {', '.join(bare)}.")
         rig = rig.as_recorded({name: column.unit for name, column in columns.items()}, str(source))
@@ -85,8 +92,9 @@ class Recording:
         path = split_part(self.source)[0]
         origin = {"file": self.source.name, "sha256": folder.digest(path), "first_time": float(time[0])}
         rate = 1 / float(np.median(steps[steps > 0]))
+        simulated = Record(str(path), self.others).simulated
         setup = Setup(
-            self.rig, specimen, None, self.zeros, rate, False, ("imported", *tags), {"imported": origin}, started
+            self.rig, specimen, None, self.zeros, rate, simulated, ("imported", *tags), {"imported": origin}, started
         )
         journal = Journal.create(archive, setup)
         for text in (f"Imported from {self.source.name}.", *self.notes):
@@ -98,6 +106,12 @@ class Recording:
         return journal.path
 
 
+def _is_export(record: Record) -> bool:
+    """Whether jointlab wrote this file from a run, or from a file with its rig."""
+    first = record.columns[: len(RESULTS)]
+    return [column.name for column in first] == list(RESULTS) and bool(np.isfinite(first[1].values).any())
+
+
 def _channels(record: Record, rig: Rig, notes: list[str]) -> dict[str, Column]:
     """The column of each channel. Only a channel that the kinematics do not use may be absent."""
     columns = {}
@@ -106,8 +120,9 @@ def _channels(record: Record, rig: Rig, notes: list[str]) -> dict[str, Column]:
         if not matching(record.columns, channel.name):
             if not spare:
                 raise UserError(
-                    f"{record.source} has no column for channel {channel.name!r} of rig {rig.name!r}. Name the channels "
-                    f"in the rig file as the columns are named, or remove the channel. The columns are {record.listing()}."
+                    f"{record.source} has no column for channel {channel.name!r} of rig {rig.name!r}. "
+                    "Name the channels in the rig file as the columns are named, or remove the channel. "
+                    f"The columns are {record.listing()}."
                 )
             notes.append(f"The file has no column for channel {channel.name}.")
             continue

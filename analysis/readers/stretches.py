@@ -50,7 +50,11 @@ def add_row(stretches: list[Stretch], line: int, row: list[Cell]) -> None:
         return
     text = frozenset(place for place, sort in enumerate(sorts) if sort == "t")
     numbers = {place for place, sort in enumerate(sorts) if sort == "n"}
-    if text and all(row[place] == "-" for place in numbers) and all(is_unit(str(row[place])) for place in text):
+    if (
+        (text or not (stretches and stretches[-1].numbers))
+        and all(row[place] == "-" for place in numbers)
+        and all(is_unit(str(row[place])) for place in text)
+    ):
         # A dash in a row of units is no missing number.
         text, numbers = text | numbers, set()
     last = stretches[-1] if stretches else None

@@ -16,7 +16,10 @@ from analysis.record import Column
 from daq.errors import UserError
 
 _HEADING_REACH = 60
-_SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum(me)?|mean|average|avg|max(imum)?|min(imum)?|std?\.? ?dev\w*)\W*")
+_SUMMARY = re.compile(
+    r"(?i)((grand )?totals?|sum(me)?|mean|average|avg|max(imum)?|min(imum)?|std?\.? ?dev\w*"
+    r"|zero|tare|offset|gain|factor|calibration)\W*"
+)
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,10 @@ def _grow(stretches: list[Stretch], seed: int, taken: set[Stretch]) -> _Table:
             before.pop()
     while after and _is_footer(after[-1], columns):
         after.pop()
-    body = [*reversed(before), stretches[seed], *after]
+    labelled = 0  # rows such as `Zero, 0.2, 0.1` between the heading and the data
+    while labelled < len(before) and _is_summary(before[-1 - labelled]):
+        labelled += 1
+    body = [*reversed(before[: len(before) - labelled]), stretches[seed], *after]
     table = _Table(body, columns, find_heading(above(seed - len(before)), columns))
     if not table.heading.rows and (over := above(seed - len(before))) and _split_decimals(over[0], stretches[seed]):
         table.heading = Heading(over[0])
@@ -113,16 +119,18 @@ def _is_data(part: Stretch, columns: set[int]) -> bool:
 
 
 def _is_footer(part: Stretch, columns: set[int]) -> bool:
-    if part.bulk:
-        return False
-    if all(any(_SUMMARY.fullmatch(str(row[place])) for place in part.text) for row in part.rows):
-        return True
     first = min(columns)
-    return first in part.text and not any(re.search(r"\d", str(cell)) for cell in part.cells(first))
+    return _is_summary(part) or (first in part.text and not any(re.search(r"\d", str(c)) for c in part.cells(first)))
+
+
+def _is_summary(part: Stretch) -> bool:
+    """Rows that begin with a word such as `Mean`."""
+    first = min(part.text | part.numbers)
+    return first in part.text and all(_SUMMARY.fullmatch(str(cell)) for cell in part.cells(first))
 
 
 def _split_decimals(row: Stretch, data: Stretch) -> bool:
-    """Whole numbers, and more of them than the row above has names: decimal commas may have been taken for separators."""
+    """More whole numbers than the row above has names: decimal commas may have been taken for separators."""
     return 1 < row.width < data.width and not row.numbers and not any("." in word for word in data.words)
 
 
@@ -134,8 +142,7 @@ def _continued(tables: list[_Table]) -> list[_Table]:
         headed = table.heading.units or (names and any(map(is_name, names.words)))
         if names and not headed:
             repeated = last.heading.names and names.words == last.heading.names.words
-            distinct = len(set(names.words)) == names.width > 1
-            headed = repeated or distinct or names.lines[0] > last.body[-1].lines[-1] + 1
+            headed = repeated or names.lines[0] > last.body[-1].lines[-1] + 1
         end, start = last.body[-1], table.body[0]
         alike = table.columns == last.columns or (start.width == end.width and table.columns & last.columns)
         if headed or not alike or start.text & last.columns or end.text & table.columns:
@@ -182,15 +189,22 @@ def _block(table: _Table, layout: Layout) -> Block:
             mark = "."
         column = _column(table, place, mark, layout)
         columns.append(column if column.name else replace(column, name=f"column {number}"))
+    return Block(tuple(columns), layout.title, layout.place(first, last), _notes(table, layout))
+
+
+def _notes(table: _Table, layout: Layout) -> tuple[str, ...]:
+    """What became of the rows that are not in the table."""
+    start = min(part.lines[0] for part in (*table.heading.rows, table.body[0]))
     notes = []
-    if lines := [line for line, _ in table.aside if line < first]:
-        notes.append(
-            f"Not data: {count(len(lines), 'row')} of text above the table ({layout.place(lines[0], lines[-1])})."
-        )
-    if later := [(line, row) for line, row in table.aside if line > first]:
+    if lines := [line for line, _ in table.aside if line < start]:
+        notes.append(f"Not data: {count(len(lines), 'row')} above the table ({layout.place(lines[0], lines[-1])}).")
+    if later := [(line, row) for line, row in table.aside if line >= start]:
         quoted = (f"{layout.place(line)} {' '.join(filter(None, row))[:50]!r}" for line, row in later)
         notes.append(f"Not data: {some(quoted)}.")
-    return Block(tuple(columns), layout.title, layout.place(first, last), tuple(notes))
+    names = table.heading.names
+    if names and names.numbers & table.columns and not table.heading.units:
+        notes.append(f"The names are taken from {layout.place(names.lines[-1])}, though some of them are numbers.")
+    return tuple(notes)
 
 
 def _has(table: _Table, place: int, sign: str) -> bool:
@@ -213,9 +227,9 @@ def _check_widths(table: _Table, layout: Layout) -> None:
         )
         if extra or short:
             raise UserError(
-                f"{layout.source}, {layout.place(part.lines[0])}: there are {count(part.width, 'cell')} where the table has "
-                f"{count(width, 'column')}. Give every column a name and every row a cell for each. If the numbers have "
-                "commas in them, save the file with semicolons or tabs between the columns."
+                f"{layout.source}, {layout.place(part.lines[0])}: the row has {count(part.width, 'cell')} where the "
+                f"table has {count(width, 'column')}. Give every column a name and every row a cell for each. If the "
+                "numbers have commas in them, save the file with semicolons or tabs between the columns."
             )
 
 

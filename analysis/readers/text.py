@@ -6,7 +6,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from analysis.readers.block import Block
 from analysis.readers.cells import Cell, decimal_marks, from_arrow, sort_of
+from analysis.readers.headings import is_name
 from analysis.readers.stretches import Stretch, add_row
 from analysis.readers.tables import Layout, find_tables
 from daq.errors import UserError
@@ -22,6 +23,8 @@ from daq.text import decode
 MOST_SLOW_CELLS = 20_000_000
 """Cells that Arrow cannot read are held as text, at about 70 bytes each."""
 _SMALL, _LARGE = 1 << 14, 1 << 23
+_COMMENT_SIGN = re.compile(r"^\s*[#%]\s+(?=[^\W\d])")
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
 _SPACED = (
     re.compile(r'"[^"]*"|\S+'),
     re.compile(r"\S+(?: \S+)*"),
@@ -37,6 +40,9 @@ def utf8(path: Path) -> bytes:
         not data.isascii() or b"\0" in data[:_SMALL]
     ):  # plain ASCII is UTF-8 already, and large files are spared two copies
         data = decode(data, path).removeprefix("\ufeff").encode()
+    data = data.rstrip(b"\0")  # what a power cut leaves
+    if len(_CONTROL.findall(data[:_SMALL])) > 2 + min(len(data), _SMALL) // 20:
+        raise UserError(f"{path} is not text, Excel, TDMS, catman or Parquet. Export it as CSV from its own program.")
     if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data
@@ -71,17 +77,22 @@ def _sample(data: bytes) -> list[str]:
 def _delimiter(lines: list[str]) -> str:
     """The delimiter that leaves the most digits in whole numbers. A tab also serves for a single column."""
 
-    def digits(delimiter: str) -> int:
-        rows = (next(_rows(line[:_SMALL], delimiter, 0))[1] for line in lines)
-        return sum(len(re.findall(r"\d", str(c))) for row in rows if len(row) > 1 for c in row if sort_of(c) == "n")
+    def digits(cells: Iterable[Cell]) -> int:
+        return sum(len(re.findall(r"\d", str(cell))) for cell in cells if sort_of(cell) == "n")
 
-    scores = {delimiter: digits(delimiter) for delimiter in "\t;|, "}
+    def score(delimiter: str) -> int:
+        rows = (next(_rows(line, delimiter, -1))[1] for line in lines)
+        return sum(digits(row) for row in rows if len(row) > 1)
+
+    scores = {delimiter: score(delimiter) for delimiter in "\t;|, "}
     best = max(scores, key=scores.__getitem__)
-    alone = sum(len(re.findall(r"\d", line)) for line in lines if sort_of(line.strip().strip('"')) == "n")
-    words = [line for line in lines if sort_of(line.strip()) == "t"]
+    whole = [line.strip().strip('"') for line in lines]
+    heading = next((line for line in reversed(whole) if sort_of(line) == "t"), "")
+    if best != " " and best in heading:
+        return best
     # Under one name, `12,5` is one number; under two names or none, it is two.
-    one_name = words and best not in words[-1] and "." not in lines[-1] and alone >= scores[best]
-    return "\t" if one_name or alone > 2 * scores[best] else best
+    one_name = heading and (is_name(heading) or " " not in heading) and "." not in lines[-1]
+    return "\t" if digits(whole) >= scores[best] * (1 if one_name else 2) else best
 
 
 def _rows(text: str, delimiter: str, width: int) -> Iterator[tuple[int, list[Cell]]]:
@@ -89,9 +100,9 @@ def _rows(text: str, delimiter: str, width: int) -> Iterator[tuple[int, list[Cel
     if delimiter == " ":
         for number, line in enumerate(text.split("\n")):
             # Names have spaces in them too: take the reading that gives one for each column.
-            readings = (pattern.findall(line.lstrip("#% ")) for pattern in _SPACED)
+            readings = (pattern.findall(_COMMENT_SIGN.sub("", line)) for pattern in _SPACED)
             cells = next((found for found in readings if len(found) == width), None)
-            if cells is None or (line.lstrip().startswith("#") and sort_of(cells[0].strip()) == "n"):
+            if cells is None:
                 cells = line.split()
                 cells = [line.strip()] if cells and all(sort_of(cell) == "t" for cell in cells[:2]) else cells
             yield number, [cell.strip('" \r') for cell in cells]

@@ -20,7 +20,8 @@ def read_workbook(path: Path) -> list[Block]:
             for sheet in book.sheets_metadata:
                 if sheet.typ == SheetTypeEnum.WorkSheet:
                     stretches: list[Stretch] = []
-                    for line, row in enumerate(book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False), 1):
+                    cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                    for line, row in enumerate(cells.to_python(skip_empty_area=False), 1):
                         add_row(stretches, line, list(map(_cell, row)))
                     blocks += find_tables(stretches, Layout(str(path), sheet.name))
     except CalamineError as error:

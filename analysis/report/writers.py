@@ -69,10 +69,10 @@ def write_workbook(path: str | Path, sheets: Mapping[str, Table]) -> None:
                 f"{path}: {len(table):,} rows do not fit a sheet, which holds {SHEET_ROWS - 1:,}. "
                 "Write .csv, .parquet or .tdms instead."
             )
-    with replacing(Path(path)) as draft, draft.open("wb") as file:
-        with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
-            for name, table in sheets.items():
-                _write_sheet(book, name, table)
+    options = {"constant_memory": True}
+    with replacing(Path(path)) as draft, draft.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
+        for name, table in sheets.items():
+            _write_sheet(book, name, table)
 
 
 @contextmanager
