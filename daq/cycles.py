@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
+CHUNK = 32_768
+"""Long arrays are worked through in pieces of this many samples, which stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,11 @@ class Loop:
 
 def work(x: Array, y: Array) -> float:
     """The integral of y dx by trapezoids."""
-    step = np.diff(x)
-    return 0.5 * float(np.einsum("i,i", step, y[1:]) + np.einsum("i,i", step, y[:-1]))
+    total = 0.0
+    for start in range(0, len(x) - 1, CHUNK):
+        step, loads = np.diff(x[start : start + CHUNK + 1]), y[start : start + CHUNK + 1]
+        total += float(np.einsum("i,i", step, loads[1:]) + np.einsum("i,i", step, loads[:-1]))
+    return total / 2
 
 
 def measure(x: ArrayLike, y: ArrayLike, noise: float = 0.0) -> Loop:
@@ -49,10 +54,10 @@ def measure(x: ArrayLike, y: ArrayLike, noise: float = 0.0) -> Loop:
     """
     xs, ys = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
     measured = np.isfinite(xs) & np.isfinite(ys)
-    if not measured.any():
-        return Loop(*[math.nan] * 7)
     if not measured.all():
         xs, ys = xs[measured], ys[measured]
+    if not len(xs):
+        return Loop(*[math.nan] * 7)
     top = _corner(xs, ys, int(xs.argmax()), noise)
     bottom = _corner(xs, ys, int(xs.argmin()), noise)
     return Loop(*top, *bottom, float(ys.max()), float(ys.min()), work(xs, ys))
@@ -60,12 +65,19 @@ def measure(x: ArrayLike, y: ArrayLike, noise: float = 0.0) -> Loop:
 
 def _corner(x: Array, y: Array, extreme: int, noise: float) -> tuple[float, float]:
     """The point of a reversal. Its y is that on arrival, before a hold relaxes it or unloading begins."""
-    distance = np.abs(x - x[extreme])
-    away = np.flatnonzero(distance > 10 * noise)
-    place = int(np.searchsorted(away, extreme))
-    start = away[place - 1] + 1 if place else 0
-    stop = away[place] if place < len(away) else len(x)
-    near = start + np.flatnonzero(distance[start:stop] <= 1.5 * noise)
+    start = extreme + 1 - _lingering(x[extreme::-1], 10 * noise)
+    stop = extreme + _lingering(x[extreme:], 10 * noise)
+    near = start + np.flatnonzero(np.abs(x[start:stop] - x[extreme]) <= noise)
     first, last = int(near[0]), int(near[-1])
-    arrival = (last - first) // 2 if noise else 0
-    return float(x[first : last + 1].mean()), float(y[first : first + arrival + 1].mean())
+    arrival = slice(first, (first + last) // 2 + 1 if noise else first + 1)
+    return float(x[arrival].mean()), float(y[arrival].mean())
+
+
+def _lingering(x: Array, distance: float) -> int:
+    """For how many samples x stays within a distance of its first."""
+    count = 1024
+    while not (away := np.abs(x[:count] - x[0]) > distance).any():
+        if count >= len(x):
+            return len(x)
+        count *= 8
+    return int(away.argmax())

@@ -116,7 +116,7 @@ def _section(
 
 
 def _specimen_line(tests: list[Tension]) -> str | None:
-    """The means, as the `coupon` key of a member, a plate or the bolts. None if a specimen file should not have them."""
+    """The means, as the `coupon` key of a member, a plate or the bolts. None if they are unfit for it."""
     from daq.setup.parts import Coupon
 
     found = {key: [value for test in tests if (value := getattr(test, key))] for key in ("fy", "fu", "E")}

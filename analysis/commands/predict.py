@@ -87,9 +87,15 @@ def _model(path: Path, joint: Path | None) -> Model:
 
 def _along_source(model: Model, source: Path, x: str | None, x_unit: str | None, rig: Path | None) -> Prediction:
     from analysis.models import prediction
-    from analysis.readers import load
+    from analysis.readers import load, read
 
-    record = load(source, x, None, rig, None, need_y=False)
+    try:
+        record = load(source, x, None, rig, None, need_y=False)
+    except UserError:
+        # Several columns could be the history: the one that the model learned settles it.
+        if x is not None or rig is not None or read(source).get(model.basis.x_name) is None:
+            raise
+        record = load(source, model.basis.x_name, need_y=False)
     # A run holds both drift and rotation: take the one that the model learned.
     learned = record.get(model.basis.x_name) if x is None else None
     if learned is None or (record.x_index is not None and learned is record.x):

@@ -115,7 +115,7 @@ def _aisc_341(results: Results, scales: Scales, grade: str, drift: float) -> Che
         # A cycle that goes further must have had the strength at the required drift, too.
         return [
             _judged(
-                f"{DIRECTIONS[sign]} moment at the column face (0.80 nominal Mp)",
+                f"{DIRECTIONS[sign]} face moment, against 0.80 nominal Mp",
                 scales.moment_unit,
                 RETAINED * scales.plastic_moment,
                 min(sign * side.y, results.directions[sign].backbone.at(drift / scales.drift)) * scales.face_moment,

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analysis.loops.cycles import Cycle, Cycles
+from analysis.loops.trace import Rows
 from daq.cycles import Array, work
 
 ULTIMATE_SHARE = 0.8
@@ -154,10 +155,10 @@ def find_backbone(found: Cycles, sign: int) -> Backbone | None:
         elif yielded or (points and peak_x > 3 * before and peak_x - before > 0.25 * reach):
             # One long push: its end alone would not show where it yields.
             points += [p for p in _thinned(leg_x[new:], leg_y[new:]) if before < p[0] < peak_x]
-        elif peak_y < 0.95 * leg_y[new:].max() - 4 * found.trace.y_noise:
+        elif peak_y < leg_y[new:].max() - 0.05 * strongest - 4 * found.trace.y_noise:
             # Strength was lost on the way out, as at a fracture.
             marks = new + _landmarks(leg_y[new:])
-            points += [(leg_x[m], leg_y[m]) for m in marks if before < leg_x[m] < peak_x]
+            points += [(leg_x[m], leg_y[m]) for m in marks if 1.02 * before < leg_x[m] < peak_x]
         points.append((peak_x, peak_y))
     if not points:
         return None
@@ -171,7 +172,7 @@ def corner(cycle: Cycle, sign: int) -> tuple[float, float]:
     return (loop.x_max, loop.y_at_x_max) if sign > 0 else (loop.x_min, loop.y_at_x_min)
 
 
-def _landmarks(y: Array) -> np.ndarray:
+def _landmarks(y: Array) -> Rows:
     """The strongest sample, and the two on either side of a lasting fall to 80 % of it."""
     top = int(y.argmax())
     held = top + int(np.flatnonzero(y[top:] >= min(ULTIMATE_SHARE * y[top], y[top]))[-1])

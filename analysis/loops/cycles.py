@@ -119,7 +119,7 @@ def between(values: Array, first: float, last: float) -> Array:
 
 def _origin(trace: Trace, turns: Rows) -> float:
     start, load = float(trace.x[0]), abs(trace.y[0])
-    unloaded = load <= 0.25 * np.abs(trace.y[turns[:3]]).max() or load <= 0.02 * np.abs(trace.y).max()
+    unloaded = load <= 0.25 * np.abs(trace.y[turns[:3]]).max() or load <= 0.02 * np.abs(trace.y[turns]).max()
     first_leg = abs(trace.x[turns[1]] - start)
     # A single push has no first cycle to measure an offset against, only the whole test.
     offset = abs(start) > max((0.5 if len(turns) > 3 else 0.02) * first_leg, 5 * trace.x_noise)
@@ -160,10 +160,11 @@ def _boundaries(trace: Trace, turns: Rows) -> tuple[list[float], bool]:
             ends.append(float(low))
     if final % 2 == 0:
         # The record ends on the way back from a first peak: that finishes a one-sided cycle only.
-        one_sided = final > 2 and peaks[-3] > -0.1 * peaks[-4]
+        if final == 2 or peaks[-3] < -0.1 * peaks[-4]:
+            return [*ends, end], False
         returned = peaks[-1] - peaks[-3] < 0.1 * (peaks[-2] - peaks[-3])
         unloaded = loads[-1] - loads[-3] < 0.1 * (loads[-2] - loads[-3]) and peaks[-3] > 0.1 * peaks[-4]
-        return [*ends, end], bool(one_sided and (returned or unloaded))
+        return [*ends, end], bool(returned or unloaded)
     if peaks[-2] < -0.1 * abs(peaks[-3]) and peaks[-1] < 0.1 * abs(peaks[-3]):
         # It ends on the way back from a second peak.
         return [*ends[:-1], end], bool(peaks[-1] > 0.1 * peaks[-2] or loads[-1] > 0.1 * loads[-2])

@@ -125,6 +125,8 @@ def _side(found: Cycles, cycle: Cycle, sign: int, stiffness: float) -> Side | No
     x, y = corner(cycle, sign)
     if sign * x < 0.05 * (cycle.loop.x_max - cycle.loop.x_min):
         return None
+    if turn == len(turns) - 1 and turn > 2 and sign * x < 0.95 * sign * trace.x[turns[turn - 2]]:
+        return None  # the record ends on the way, which is no peak
     unloading = residual = at_zero = NAN
     pinched = False
     if not cycle.gap:

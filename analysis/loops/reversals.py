@@ -91,22 +91,20 @@ def _disturbances(x: Array, y: Array, points: Rows) -> Mask:
     # Settling before the test: all that precedes a leg many times longer, if the specimen hardly felt it.
     settling = (np.maximum.accumulate(length) < 0.15 * after) & (np.maximum.accumulate(swing) < 0.05 * np.ptp(loads))
     settling = np.logical_or.accumulate(settling[::-1])[::-1]
-    alike = np.abs(length - after) < 0.25 * length
-    in_train = np.convolve(alike[:-1] & alike[1:], np.ones(3))[: len(length)] > 0
+    # Small cycles after large ones come back to the same peaks again and again; a disturbance moves on.
+    repeats = (np.abs(length - after) < 0.25 * length) & (share < 0.2)
+    in_train = np.convolve(repeats, np.ones(8))[3 : 3 + len(length)] >= 2
     minor = (share < 0.2) & (unloading < 0.5) & ~(in_train & (length > 0.02 * np.ptp(peaks)))
 
-    pace = length / np.diff(points)
-    around = np.maximum(np.append(0.0, pace[:-1]), np.append(pace[1:], 0.0))
-    short = (share < 0.5) | (length < 0.6 * np.maximum(before, after))
-    jump = short & (unloading < 0.85)
-    for leg in np.flatnonzero(jump & ~minor):
-        jump[leg] = _is_sudden(x, int(points[leg]), int(points[leg + 1]), float(around[leg]))
+    jump = ((share < 0.5) | (length < 0.6 * np.maximum(before, after))) & (unloading < 0.85)
+    for leg in np.flatnonzero(jump & ~minor).tolist():
+        paces = {n: _pace(x[points[n] : points[n + 1] + 1]) for n in range(max(leg - 1, 0), min(leg + 2, len(length)))}
+        jump[leg] = paces.pop(leg) > 3 * max(paces.values())
     return np.asarray(settling | minor | jump)
 
 
-def _is_sudden(x: Array, start: int, stop: int, around: float) -> bool:
-    """Whether most of a leg is covered in a few samples, much faster than the legs around it."""
-    leg = x[start : stop + 1]
-    length, width = abs(leg[-1] - leg[0]), min(3, stop - start)
-    leap = np.abs(leg[width:] - leg[:-width]).max()
-    return bool(max(length / (stop - start), leap / width if leap > 0.6 * length else 0.0) > 3 * around)
+def _pace(leg: Array) -> float:
+    """The distance that a leg covers in a sample while it moves: the median of its fifths, which a hold leaves alone."""
+    covered = np.maximum.accumulate((leg - leg[0]) * np.sign(leg[-1] - leg[0]))
+    times = np.interp(np.linspace(0, covered[-1], 6), covered, np.arange(len(leg)))
+    return float(covered[-1] / 5 / max(np.median(np.diff(times)), 1e-9))

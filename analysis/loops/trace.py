@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from daq.cycles import Array
+from daq.cycles import CHUNK, Array
 
 Rows = NDArray[np.intp]
 
@@ -56,14 +56,15 @@ def turning_points(values: Array) -> Rows:
     return np.concatenate([[0], turns, [len(values) - 1]])
 
 
-def _places(count: int) -> Rows:
-    return np.linspace(0, count - 1, min(count, _SAMPLE)).astype(np.intp)
+def _places(count: int, most: int = _SAMPLE) -> Rows:
+    return np.linspace(0, count - 1, min(count, most)).astype(np.intp)
 
 
 def _span(values: Array) -> float:
     """The range of the values, unmoved by a few wild ones."""
-    low, high = np.quantile(values[_places(len(values))], [0.005, 0.995])
-    return float(high - low)
+    ordered = np.sort(values[_places(len(values), _SAMPLE // 4)])
+    wild = len(ordered) // 200 + (len(ordered) >= 20)
+    return float(ordered[-1 - wild] - ordered[wild])
 
 
 def noise(values: Array) -> float:
@@ -132,16 +133,18 @@ def _excursions(values: Array, sigma: float) -> Rows:
     if len(values) < 20:
         return np.empty((0, 2), dtype=np.intp)
     span = _span(values)
-    step = np.diff(values)
     floor = max(7 * sigma, 0.005 * span)
-    leaps = np.flatnonzero((step > floor) | (step < -floor))
+    leaps = np.concatenate(
+        [n + np.flatnonzero(np.abs(np.diff(values[n : n + CHUNK + 1])) > floor) for n in range(0, len(values), CHUNK)]
+    )
     found = []
-    used = np.zeros(len(step), dtype=bool)
-    for apart in range(1, SPIKE_WIDTH + 1):
+    used = np.zeros(len(values), dtype=bool)
+    for apart in range(1, min(SPIKE_WIDTH + 1, len(leaps))):
         out, back = leaps[:-apart], leaps[apart:]
-        size = np.minimum(np.abs(step[out]), np.abs(step[back]))
+        away, home = values[out + 1] - values[out], values[back + 1] - values[back]
+        size = np.minimum(np.abs(away), np.abs(home))
         brief = (back - out <= SPIKE_WIDTH) | ((size > 2 * span) & (back - out <= 0.005 * len(values)))
-        likely = brief & ((step[out] * step[back] < 0) | (back - out == 2)) & ~used[out] & ~used[back]
+        likely = brief & ((away * home < 0) | (back - out == 2)) & ~used[out] & ~used[back]
         likely &= np.abs(values[back + 1] - values[out]) < size
         out, back, size = out[likely], back[likely], size[likely]
         pace = _pace(values, out, back)
@@ -152,6 +155,6 @@ def _excursions(values: Array, sigma: float) -> Rows:
                 found.append((first, last))
     # At either end there is no leap back, so only a value far outside the record is a spike.
     for end, inner in ((0, 1), (len(values) - 1, len(values) - 2)):
-        if abs(values[end] - values[inner]) > 2 * span and abs(values[end]) > 2 * np.abs(values[1:-1]).max() > 0:
+        if abs(values[end] - values[inner]) > 10 * span > 0 and abs(values[end]) > 2 * abs(values[inner]):
             found.append((end - 1, end))
     return np.array(found, dtype=np.intp).reshape(-1, 2)

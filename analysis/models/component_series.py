@@ -47,6 +47,11 @@ def jax_backend() -> Backend:
     return Backend(jax.numpy, jax.lax.while_loop, jax.lax.stop_gradient)
 
 
+def _within(value: Tensor, least: Tensor, most: Tensor, xp: Any) -> Tensor:
+    """Unlike `clip`, a value that lies on a bound keeps its whole derivative, as the tangents here assume."""
+    return xp.where(value < least, least, xp.where(value > most, most, value))
+
+
 class Chain(NamedTuple):
     elastic: Tensor
     lower: Tensor
@@ -78,7 +83,7 @@ class Chain(NamedTuple):
     def yielded(self, before: Tensor, moment: Tensor, xp: Any) -> Tensor:
         """The rotation of each slider."""
         least, most = self.flexibility * (moment - self.upper), self.flexibility * (moment - self.lower)
-        return xp.minimum(xp.maximum(before, least), most)
+        return _within(before, least, most, xp)
 
     def rotation(self, before: Tensor, moment: Tensor, xp: Any) -> tuple[Tensor, Tensor]:
         """The rotation under a moment, and the flexibility there."""
@@ -94,12 +99,12 @@ class Elements(NamedTuple):
     stiffness: Tensor
 
     def stretch(self, moved: Tensor, slip: Tensor, xp: Any) -> Tensor:
-        return xp.minimum(xp.maximum(slip - self.seat - moved, self.lower), self.upper)
+        return _within(slip - self.seat - moved, self.lower, self.upper, xp)
 
     def moment(self, moved: Tensor, slip: Tensor, xp: Any) -> tuple[Tensor, Tensor]:
         """The moment at a slip, and the stiffness there."""
         stretch = self.stretch(moved, slip, xp)
-        elastic = (stretch > self.lower) & (stretch < self.upper)
+        elastic = stretch == slip - self.seat - moved
         return (self.stiffness * stretch).sum(), (self.stiffness * elastic).sum()
 
     def moved(self, moved: Tensor, slip: Tensor, xp: Any) -> Tensor:

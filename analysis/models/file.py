@@ -17,6 +17,7 @@ from daq.errors import UserError
 FORMAT = "jointlab model"
 VERSION = 1
 MAX_BYTES = 256 * 2**20
+_DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, LookupError, TypeError, ValueError)
 
 
 def save(model: Model, path: str | Path) -> None:
@@ -68,5 +69,7 @@ def load(path: str | Path) -> Model:
             arrays = {name.removeprefix("arrays/"): archive[name] for name in archive if name != "header"}
         basis = {key: tuple(value) if isinstance(value, list) else value for key, value in header["basis"].items()}
         return model_class(header["model"]).unpack(Basis(**basis), header["settings"], arrays)
-    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
-        raise UserError(f"{path}: the model file is damaged ({error}). Restore it or train it again.") from error
+    except _DAMAGE as error:
+        raise UserError(
+            f"{path}: the model file is damaged or cannot be read ({error}). Restore it or train it again."
+        ) from error

@@ -84,6 +84,11 @@ def _prepared(record: Record, first: Record) -> Prepared:
         for old, new in ((record.x, x), (record.y, y))
         if old.unit != new.unit
     ]
+    notes += [
+        f"{own.name} is taken as the first source's {pattern.name}."
+        for own, pattern in ((x, first.x), (y, first.y))
+        if own.name.casefold() != pattern.name.casefold()
+    ]
     cycles = find_cycles(x.values, y.values)
     if cycles.origin:
         notes.append(f"{x.label} starts unloaded at {cycles.origin:g}, which is taken as zero.")

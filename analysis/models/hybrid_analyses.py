@@ -27,6 +27,7 @@ class Cases(NamedTuple):
     weight: Tensor
     """Zero where there is no case. Otherwise the share of a misfit that shows in the joint's moment."""
     slip: Tensor
+    converged: Tensor
 
 
 @jax.jit
@@ -41,12 +42,11 @@ def self_learning_pass(parameters: Tensor, design: Design, rotations: Tensor, mo
         limited = rules._replace(cycles=rules.cycles * known)
         step = LoadStep(chain, bank, SHARED, memory.point, rotation, jnp.nan_to_num(moment), limited)
         trial = learn(step, weights, guided, backend)
-        # What a step that did not converge has taught is dropped with its case.
-        weights, guided = (jnp.where(trial.converged, new, weights) for new in (trial.weights, trial.guided))
+        weights, guided = trial.weights, trial.guided
         point = settle(chain, step.spring(weights), memory.point, rotation, backend)
         stiffness = step.bounded(step.spring(law.weights).moment(memory.point.moved, point.slip, jnp)[1], jnp)
-        showing = trial.converged / (1 + stiffness * chain.rotation(memory.point.yielded, point.moment, jnp)[1])
-        case = Cases(bank.stretch(memory.point.moved, point.slip, jnp), felt, step.moment, showing, point.slip)
+        showing = known / (1 + stiffness * chain.rotation(memory.point.yielded, point.moment, jnp)[1])
+        case = Cases(bank.stretch(memory.point.moved, point.slip, jnp), felt, step.moment, showing, point.slip, trial.converged)
         back = _FORGETTING * (law.weights - weights)
         return (memory.then(law, point, felt, jnp), weights + back, jnp.maximum(guided + back, 0.0)), case
 

@@ -152,7 +152,7 @@ class Learner:
             moments = np.linspace(-test.peak, test.peak, len(test.rotations))
             slip, bank = moments / test.elastic_stiffness, Law.of(test.design, self.parameters[self.own(number)]).bank
             stretch = bank.stretch(0.0, slip[:, None], np)
-            database.append(Cases(stretch, np.zeros((len(slip), 4)), moments, np.ones_like(slip), slip))
+            database.append(Cases(stretch, np.zeros((len(slip), 4)), moments, np.ones_like(slip), slip, np.isfinite(slip)))
         self.fit_cases(database, epochs)
 
     def collect(self, references: Sequence[Array], schedule: Schedule) -> list[Cases]:
@@ -206,7 +206,7 @@ def self_learn(
                 database = learner.collect(references, schedule)
                 learner.fit_cases(database, schedule.epochs)
                 learner.fit_forward(learner.factors, 2)
-                cases = sum(int(np.count_nonzero(cases.weight)) for cases in database)
+                cases = sum(int(np.count_nonzero(cases.converged)) for cases in database)
                 passes.append(learner.forward(stage, number, cases, measured - cases))
                 best.append((passes[-1].error, learner.parameters, database))
                 best = [min(best, key=lambda kept: kept[0])]

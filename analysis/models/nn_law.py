@@ -18,7 +18,7 @@ GAIN = 0.1
 """The change of moment in a stride, for an output of 1."""
 ROTATION, MOMENT, DEGRADATION, HISTORY = range(4)
 INPUTS = 6
-_INPUT_GAINS = np.array([1.0, 3.0, 2.5, 3.0, 2.5, 1.5])
+_INPUT_GAINS = (1.0, 3.0, 2.5, 3.0, 2.5, 1.5)
 """Most points of a test lie at a fraction of its peaks; these spread them over the range of tanh."""
 
 
@@ -50,7 +50,7 @@ def inputs(law: Law, memory: Tensor, direction: Tensor, xp: Any = np) -> tuple[T
     # theta(n) enters less theta(n-1), which it nearly equals. E grows about as the cube of the amplitude.
     age = 2 * xp.cbrt(xp.minimum(total * law.wear, 1.0) + 1e-4) - 1
     scaled = xp.stack([(rotation - before) / STRIDE, before, moment, xi, eta / STRIDE, age], axis=-1)
-    return scaled * _INPUT_GAINS, total
+    return scaled * xp.asarray(_INPUT_GAINS), total
 
 
 def stride(law: Law, memory: Tensor, direction: Tensor, xp: Any = np) -> Tensor:

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,9 @@ MOST_SLOW_CELLS = 20_000_000
 _SMALL, _LARGE = 1 << 14, 1 << 23
 _COMMENT_SIGN = re.compile(r"^\s*[#%]\s+(?=[^\W\d])")
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
+_LIKE_ROWS = 5
+"""So many rows alike show what the rows after them will be."""
+_WORDY_LINES = re.compile(rb'\n(?:"?[A-Za-z][^\n]*\n)+(?:[^\n]*\n){0,%d}' % _LIKE_ROWS)
 _SPACED = (
     re.compile(r'"[^"]*"|\S+'),
     re.compile(r"\S+(?: \S+)*"),
@@ -133,6 +137,22 @@ def _line_end(data: bytes, start: int, near: int) -> int:
     return first
 
 
+def _cuts(piece: bytes) -> list[int]:
+    """Where to cut a piece: around each heading, as MTS repeats one every few thousand rows, or else in half."""
+    most = len(piece) // _SMALL * 4
+    headings = list(islice(_WORDY_LINES.finditer(piece), most + 1))
+    places = (
+        [place for found in headings for place in (found.start(), found.end() - 1)] if len(headings) <= most else []
+    )
+    cuts = [0]
+    for place in places or [len(piece) // 2]:
+        if place >= cuts[-1]:
+            cuts.append(_line_end(piece, cuts[-1], place))
+    if cuts == [0, len(piece)]:
+        cuts = [0, _line_end(piece, 0, len(piece) // 2)]
+    return sorted({*cuts, len(piece)})
+
+
 @dataclass
 class _Scan:
     layout: Layout
@@ -142,13 +162,14 @@ class _Scan:
     slow_cells: int = 0
 
     def take(self, piece: bytes, line: int) -> int:
-        """Read whole lines and give the number of the next. A piece that Arrow refuses is halved."""
+        """Read whole lines and give the number of the next. A piece that Arrow refuses is cut into smaller ones."""
         after = line + piece.count(b"\n")
-        if len(piece) > _SMALL // 2 and self._take_in_bulk(piece, line, after - piece.endswith(b"\n")):
+        if len(piece) > _SMALL // 8 and self._take_in_bulk(piece, line, after - piece.endswith(b"\n")):
             return after
-        middle = _line_end(piece, 0, len(piece) // 2)
-        if len(piece) > _SMALL and middle < len(piece):
-            return self.take(piece[middle:], self.take(piece[:middle], line))
+        if len(piece) > _SMALL and len(cuts := _cuts(piece)) > 2:
+            for start, end in pairwise(cuts):
+                line = self.take(piece[start:end], line)
+            return line
         try:
             for offset, row in _rows(piece.decode(errors="replace"), self.layout.delimiter, self.width):
                 add_row(self.stretches, line + offset, row)
@@ -167,7 +188,7 @@ class _Scan:
     def _take_in_bulk(self, piece: bytes, first: int, last: int) -> bool:
         """Read a piece if all its rows are like the ones before it."""
         like = self.stretches[-1] if self.stretches else None
-        if like is None or not like.numbers or like.size < 5 or len(self.marks) > 1:
+        if like is None or not like.numbers or like.size < _LIKE_ROWS or len(self.marks) > 1:
             return False
         import pyarrow as pa
         import pyarrow.csv

@@ -161,7 +161,7 @@ def _by_cycle(axes: Axes, findings: Findings, name: str, label: str) -> None:
             axes.plot(range(1, len(cycles) + 1), values, color=colour, marker=marker * marked, label=DIRECTIONS[sign])
     axes.set(xlabel="cycle", ylabel=textwrap.fill(label, 24), xlim=(0, len(cycles) + 1))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    axes.update_datalim([(1, 0)])
+    axes.axhline(0, color=GREY, linewidth=0.5, zorder=1)
     axes.ticklabel_format(axis="y", useOffset=False)
 
 

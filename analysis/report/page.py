@@ -97,7 +97,7 @@ def publish(made: Figure | None, folder: Path, name: str, caption: str) -> dict[
         for suffix in style.FORMATS:  # left by an earlier report, it would pass for part of this one
             (folder / "figures" / f"{name}.{suffix}").unlink(missing_ok=True)
         return None
-    style.save_all(made, folder / "figures", name)
+    style.save_all(made, folder / "figures", name, style.FORMATS)
     address = context.data_address("svg+xml", (folder / "figures" / f"{name}.svg").read_bytes())
     return {"address": address, "caption": caption}
 

@@ -1,14 +1,18 @@
 """The results as tables, for the terminal, the page and spreadsheets alike."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from analysis.loops.backbone import METHODS
 from analysis.loops.results import DIRECTIONS, Direction
+from analysis.readers.meaning import kind
 from analysis.record import Record
 from analysis.report.findings import Findings
+
+_DEFORMATIONS = {"angle": "rotation", "length": "displacement", "strain": "strain"}
 
 
 class Sheet(NamedTuple):
@@ -18,15 +22,18 @@ class Sheet(NamedTuple):
 
 
 class Labels:
-    """Headings with the units that follow from a record's x and y."""
+    """Headings in the words and units that follow from a record's x and y."""
 
     def __init__(self, record: Record) -> None:
         x, y = record.x.unit, record.y.unit
         both = bool(x and y)
+        self.load = {"moment": "moment", "force": "force", "stress": "stress"}.get(kind(record.y), "load")
+        self.deformation = _DEFORMATIONS.get(kind(record.x), "deformation")
         self.units = {"x": x, "y": y, "k": f"{y}/{x}" * both, "e": f"{y}·{x}" * both, "": ""}
 
     def __call__(self, name: str, measure: str = "") -> str:
         """`measure` is x, y, k for a stiffness, e for an energy, or empty for a pure number."""
+        name = re.sub(r"\bload\b", self.load, name).replace("deformation", self.deformation)
         return f"{name} ({self.units[measure]})" if self.units[measure] else name
 
 
@@ -35,7 +42,7 @@ def cell_text(value: object) -> str:
     if isinstance(value, float):
         if not math.isfinite(value):
             return "-"
-        return f"{float(f'{value:.4g}'):.0f}" if 1e4 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
+        return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
     return "-" if value is None else str(value)
 
 
@@ -72,7 +79,7 @@ def directions(findings: Findings) -> Sheet:
         entries += [
             (label("slip load", "y"), "slip", lambda way: way.slip),
             (label("residual deformation", "x"), "residual", lambda way: way.residual),
-            ("first cycle under 80 % of the peak load", "weakened", lambda way: way.weakened_in),
+            ("first cycle under 80 % of the peak", "weakened", lambda way: way.weakened_in),
         ]
     rows = []
     for name, keys, value in entries:

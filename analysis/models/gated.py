@@ -1,0 +1,106 @@
+"""The gated model: elastic-plastic springs whose strengths small networks set from the loading history."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.learning.network import pack_layers, unpack_layers
+from analysis.learning.travel import length, resample
+from analysis.models import gated_memory
+from analysis.models.base import Array, Basis, Model, Training
+from analysis.models.gated_law import Weights, moments, strengths, yielded
+from analysis.models.gated_memory import Memory
+from analysis.record import Record
+
+_STRIDE = 0.02
+"""A longer step, as a share of the peak x, is walked in strides, so that no dip in a strength is jumped."""
+_STRIDES = 150
+_PROBE = 1e-7
+
+
+class GatedState(NamedTuple):
+    memory: Memory
+    forces: Array
+    moment: float
+    direction: float
+
+
+def _strides(start: float, x: Array) -> tuple[Array, NDArray[np.intp]]:
+    """The history with its long steps divided, and where its own points lie in that."""
+    moves = np.diff(x, prepend=start)
+    counts = np.clip(np.ceil(np.abs(moves) / _STRIDE), 1, _STRIDES).astype(np.intp)
+    ends = np.cumsum(counts) - 1
+    taken = np.arange(ends[-1] + 1) - np.repeat(ends - counts, counts)
+    path = np.repeat(x - moves, counts) + np.repeat(np.sign(moves) * _STRIDE, counts) * taken
+    path[ends] = x
+    return path, ends
+
+
+def normalised(record: Record, basis: Basis) -> tuple[Array, Array]:
+    """A test from rest, in shares of the peaks, at even steps of travel."""
+    x, y = np.append(0.0, record.x.values / basis.reach), np.append(np.nan, record.y.values / basis.y_peak)
+    return resample(x, y, min(length(x) / 2700, 0.02))
+
+
+@dataclass(frozen=True, eq=False)
+class Gated(Model):
+    name: ClassVar[str] = "gated"
+    basis: Basis
+    weights: Weights
+    wear: Array
+    """The most wear that training saw."""
+
+    @classmethod
+    def train(cls, records: Sequence[Record], training: Training) -> Self:
+        from analysis.models.gated_lessons import lessons
+        from analysis.models.gated_training import fit
+
+        basis = Basis.of(records)
+        tests = [normalised(record, basis) for record in records]
+        training.progress(0.0, "fitting classical laws")
+        data, wear = lessons(tests, np.random.default_rng(training.seed))
+        slopes = np.concatenate([np.diff(y) / np.diff(x) for x, y in tests])
+        stiffness = float(np.percentile(np.append(np.abs(slopes[np.isfinite(slopes)]), 1.0), 95))
+        return cls(basis, fit(data, stiffness, training.seed, training.part(0.25, 0.75).stage("training")), wear)
+
+    def initial_state(self) -> GatedState:
+        return GatedState(gated_memory.virgin(), np.zeros(self.weights.log_stiffness.shape), 0.0, 1.0)
+
+    def step(self, state: GatedState, rotation: float) -> tuple[GatedState, float]:
+        state = self._moved(state, rotation / self.basis.reach)
+        return state, state.moment * self.basis.y_peak
+
+    def _moved(self, state: GatedState, x: float) -> GatedState:
+        memory, forces, _, _ = state
+        direction = float(np.sign(x - memory.x))
+        if not direction:
+            return state
+        for point in _strides(memory.x, np.array([x]))[0]:
+            loading = (point - memory.x) * np.exp(self.weights.log_stiffness)
+            memory = gated_memory.advance(memory, point)
+            forces = yielded(forces, loading, strengths(self.weights, gated_memory.inputs(memory, self.wear)[None])[0])
+        return GatedState(memory, forces, float(moments(self.weights, forces[None], np.array([x])).mean()), direction)
+
+    def tangent(self, state: GatedState) -> float:
+        probe = state.direction * _PROBE
+        slope = (self._moved(state, state.memory.x + probe).moment - state.moment) / probe
+        return slope * self.basis.y_peak / self.basis.reach
+
+    def predict(self, rotation: Array) -> Array:
+        from analysis.models.gated_histories import run
+
+        path, ends = _strides(0.0, rotation / self.basis.reach)
+        return run(self.weights, self.wear, path)[ends] * self.basis.y_peak
+
+    def pack(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        layers, log_stiffness, elastic = self.weights
+        return {}, {**pack_layers(layers), "log_stiffness": log_stiffness, "elastic": elastic, "wear": self.wear}
+
+    @classmethod
+    def unpack(cls, basis: Basis, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Self:
+        return cls(basis, Weights(unpack_layers(arrays), arrays["log_stiffness"], arrays["elastic"]), arrays["wear"])

@@ -1,0 +1,83 @@
+"""The training data of the gated model: the tests, and irregular histories answered by classical laws fitted to them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from analysis.learning.travel import reversals
+from analysis.models import gated_memory
+from analysis.models.base import Array
+from analysis.models.gated_memory import Memory
+from analysis.models.gated_teachers import teacher
+
+THINNING = 3
+"""A lesson holds every third point of the tests, and all their reversals."""
+_LESSONS = 48
+_IRREGULAR_POINTS = 300
+_IRREGULAR_WEIGHT = 0.15
+
+
+class Lessons(NamedTuple):
+    """By lesson and row. A lesson is several histories end to end, each after a row that is not `live`."""
+
+    x: Array
+    inputs: Array
+    y: Array
+    weight: Array
+    live: Array
+
+
+def remembered(paths: Sequence[Array]) -> list[Memory]:
+    """The memory at each point of each path."""
+    longest = max(map(len, paths))
+    memory, rows = gated_memory.virgin(len(paths)), []
+    for x in np.array([np.pad(path, (0, longest - len(path)), "edge") for path in paths]).T:
+        rows.append(memory := gated_memory.advance(memory, x))
+    stacked = [np.stack(field, axis=1) for field in zip(*rows, strict=True)]
+    return [Memory(*(field[number, : len(path)] for field in stacked)) for number, path in enumerate(paths)]
+
+
+def thinned(x: Array, phase: int = 0) -> Array:
+    return np.union1d(reversals(x, 0.0), np.arange(phase, len(x), THINNING))
+
+
+def irregular(rng: np.random.Generator, low: float, high: float) -> Array:
+    """Swings of random size about a wandering centre, growing and dying away, from rest."""
+    count = rng.integers(6, 36)
+    time = (np.arange(count) + 1) / count
+    envelope = np.exp(-(((time - rng.uniform(-0.2, 0.8)) / rng.uniform(0.3, 1.0)) ** 2))
+    swings = envelope * rng.uniform(0.15, 1, count) * (-1.0) ** np.arange(count)
+    centre = rng.uniform(0, 1) * envelope if rng.random() < 0.4 else 0.08 * rng.normal(size=count).cumsum()
+    turns = (swings + centre) * rng.choice([-1, 1])
+    turns = np.append(0.0, np.clip(turns * rng.uniform(0.4, 1.15) / np.abs(turns).max(), low, high))
+    reached = np.append(0.0, np.cumsum(np.sqrt(np.abs(np.diff(turns))) + 0.01))
+    rows = np.rint(reached / reached[-1] * (_IRREGULAR_POINTS - 1))
+    return np.asarray(np.interp(np.arange(_IRREGULAR_POINTS), rows, turns))
+
+
+def lessons(tests: Sequence[tuple[Array, Array]], rng: np.random.Generator) -> tuple[Lessons, Array]:
+    """The lessons, and the most wear that the tests reached. Each test starts at rest."""
+    paths = [x for x, _ in tests]
+    answer = teacher([x[thinned(x)] for x in paths], np.concatenate([y[thinned(x)] for x, y in tests]), rng)
+    extra = [irregular(rng, -1.0, 1.0) for _ in range(_LESSONS)]
+    memories = remembered(paths) + remembered(extra)
+    wear = np.max([gated_memory.wear(memory)[-1] for memory in memories[: len(tests)]], axis=0)
+    inputs = [gated_memory.inputs(memory, wear).astype(np.float32) for memory in memories]
+
+    def part(number: int, x: Array, y: Array, rows: Array, weight: float) -> Lessons:
+        known = np.isfinite(y[rows])
+        return Lessons(x[rows], inputs[number][rows], np.nan_to_num(y[rows]), weight * known, np.sign(rows))
+
+    measured = sum(np.isfinite(y).sum() for _, y in tests) / THINNING
+    measurements = [
+        [part(number, x, y, thinned(x, phase), 1 / measured) for number, (x, y) in enumerate(tests)]
+        for phase in range(THINNING)
+    ]
+    joined = []
+    for number, x in enumerate(extra):
+        guess = part(len(tests) + number, x, answer(x), np.arange(len(x)), _IRREGULAR_WEIGHT / len(x))
+        joined.append([np.concatenate(field) for field in zip(guess, *measurements[number % THINNING], strict=True)])
+    size = 128 * -(-max(len(lesson[0]) for lesson in joined) // 128)  # few sizes, so few compilations
+    padded = [[np.pad(field, [(0, size - len(field))] + [(0, 0)] * (field.ndim - 1)) for field in each] for each in joined]
+    return Lessons(*(np.stack(field).astype(np.float32) for field in zip(*padded, strict=True))), wear

@@ -1,0 +1,135 @@
+import json
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from analysis.models import file
+from analysis.models.base import Basis
+from analysis.report import figures, style
+from daq.setup import examples
+from tests.analysis.report.tested import DRIFT, MOMENT, write_file, write_run
+
+
+@pytest.fixture
+def few_figures(monkeypatch):
+    """Drawing is slow, and the report's own tests see every figure in every format."""
+    monkeypatch.setattr(style, "FORMATS", ("svg",))
+    monkeypatch.setattr(style, "save", lambda made, path: (path.parent.mkdir(exist_ok=True), path.write_text("<svg/>")))
+
+
+def test_json_has_the_fixed_shape_in_the_files_units(cli, tmp_path):
+    path = write_file(tmp_path / "a.csv", "F (kip),d (in)", MOMENT, 60 * DRIFT)
+    printed = cli("analyze", path, "--x", "2", "--y", "F", "--json").json
+    assert printed["samples"] == len(DRIFT)
+    assert printed["energy"] == pytest.approx(np.trapezoid(MOMENT, 60 * DRIFT))
+    assert printed["peak"] == {"positive": 160, "negative": -160}
+    assert len(printed["cycles"]) == 7
+    assert list(tmp_path.iterdir()) == [path]
+    in_si = cli("analyze", path, "--units", "SI", "--json").json
+    assert in_si["energy"] == pytest.approx(printed["energy"] * 4.448222 * 25.4)
+
+
+def test_a_plain_file_loads_nothing_heavy(tmp_path):
+    path = write_file(tmp_path / "a.csv", "Drift (%),Force (kip)", 100 * DRIFT)
+    script = (
+        "import atexit, sys, jointlab; atexit.register(lambda: print(*sys.modules, file=sys.stderr)); jointlab.main()"
+    )
+    done = subprocess.run([sys.executable, "-c", script, "analyze", path, "--json"], capture_output=True, text=True)
+    assert json.loads(done.stdout)["acceptance"][0]["criteria"][0]["verdict"] == "met"
+    assert not {"pint", "pydantic", "pandas", "scipy.signal", "matplotlib", "jax"} & set(done.stderr.split())
+
+
+def test_the_terminal_gets_results_and_verdicts(cli, tmp_path):
+    path = write_file(tmp_path / "a.csv", "Drift (rad),Force (kN)", y=MOMENT / 1.5)
+    printed = cli("analyze", path, "--specimen", examples.SPECIMEN).out
+    assert "7 cycles in 4 steps" in printed
+    assert [line.split()[-2:] for line in printed.splitlines() if line.startswith("peak force")] == [
+        ["106.7", "-106.7"]
+    ]
+    assert any(line.split() == ["AISC", "341,", "special", "moment", "frame", "met"] for line in printed.splitlines())
+
+
+def test_a_run_gives_centreline_moment_over_drift(cli, tmp_path, example_rig, example_specimen):
+    printed = cli("analyze", write_run(tmp_path, example_rig, example_specimen), "--json").json
+    assert printed["energy"] == pytest.approx(np.trapezoid(MOMENT, DRIFT), rel=1e-4)
+    assert (printed["simulated"], printed["failure_mode"]) == (True, "net section fracture")
+    assert [spike["row"] for spike in printed["spikes"]] == [501]
+    assert sum(printed["cycles"][-1]["positive"]["shares"].values()) == pytest.approx(1)
+
+
+def test_a_models_fit_is_scored_in_the_records_units(cli, tmp_path, monkeypatch, few_figures):
+    basis = Basis("Drift", "rad", "Moment", "N m", -0.04, 0.04, 1.6e5, 10.0)
+    too_strong = SimpleNamespace(name="stub", basis=basis, predict=lambda x: 1100 * MOMENT, band=lambda x, y: 0 * x + 9)
+    monkeypatch.setattr(file, "load", lambda path: too_strong)
+    printed = cli("analyze", write_file(tmp_path / "a.csv"), "--model", "m", "--out", tmp_path, "--json").json
+    assert printed["model"]["rmse"] == pytest.approx(0.1 * np.sqrt(np.mean(MOMENT**2)))
+    assert printed["model"]["energy_error"] == pytest.approx(10)
+    assert [strength["ratio"] for strength in printed["strength"]] == pytest.approx([1 / 1.1] * 2)
+    assert '<section id="model">' in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_one_bad_file_does_not_stop_a_folder(cli, tmp_path, monkeypatch, few_figures):
+    monkeypatch.setattr(figures, "FIGURES", dict.fromkeys(map(_nothing, figures.FIGURES), ""))
+    write_file(tmp_path / "a #1.csv")
+    (tmp_path / "b.csv").write_text("nothing to see\n")
+    write_file(tmp_path / "c.txt", x=DRIFT[:10], y=MOMENT[:10])
+    for _ in range(2):  # the second time, the summary lies among the files
+        outcome = cli("analyze", tmp_path, "--out", tmp_path, "--json")
+        entries = json.loads(outcome.out)
+        assert (outcome.code, [entry.get("cycles") for entry in entries]) == (1, [7, None, 0])
+    assert "b.csv" in entries[1]["error"]
+    assert 'href="reports/a%20%231/report.html"' in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert (tmp_path / "reports/c/report.html").is_file()
+    assert "FAILED" in (tmp_path / "summary.csv").read_text(encoding="utf-8")
+
+
+def _nothing(draw):
+    def no_figure(findings):
+        return None
+
+    no_figure.__name__ = draw.__name__
+    return no_figure
+
+
+def test_mistakes_get_a_plain_message(cli, tmp_path):
+    path = write_file(tmp_path / "a.csv")
+    (tmp_path / "empty").mkdir()
+    for args, words in (
+        ((path, "--units", "imperial"), "si or us"),
+        ((path, "--out", path), "is a file"),
+        ((tmp_path / "empty",), "holds no runs"),
+    ):
+        outcome = cli("analyze", *args)
+        assert (outcome.code, outcome.out) == (2, "")
+        assert words in outcome.err
+
+
+def test_compare_converts_to_the_units_of_the_first(cli, tmp_path):
+    (tmp_path / "other").mkdir()
+    paths = (
+        write_file(tmp_path / "a.csv"),
+        write_file(tmp_path / "other/a.csv", "Drift (mrad),Moment (N m)", 1e3 * DRIFT, 500 * MOMENT),
+    )
+    first, second = cli("compare", *paths, "--json", "--out", tmp_path / "both.svg").json
+    assert second["energy"] == pytest.approx(first["energy"] / 2)
+    assert second["negative"]["yield"]["eeep"]["y"] == pytest.approx(-80)
+    assert second["name"] == "other-a.csv"
+    assert "other-a.csv" in (tmp_path / "both.svg").read_text(encoding="utf-8")
+
+
+def test_compare_marks_a_simulated_run(cli, tmp_path, example_rig, example_specimen, few_figures):
+    paths = write_file(tmp_path / "a.csv"), write_run(tmp_path, example_rig, example_specimen)
+    assert "SIMULATED" in cli("compare", *paths, "--out", tmp_path / "out").out
+    for name in ("report.html", "tables/comparison.csv", "tables/backbones.csv"):
+        assert "SIMULATED" in (tmp_path / "out" / name).read_text(encoding="utf-8")
+
+
+def test_compare_refuses_unlike_records_and_a_single_one(cli, tmp_path):
+    moment, force = write_file(tmp_path / "a.csv"), write_file(tmp_path / "b.csv", "Drift (rad),Force (kN)")
+    for paths, words in (((moment, force), "cannot be compared"), ((moment,), "2 to 24")):
+        outcome = cli("compare", *paths)
+        assert outcome.code == 2
+        assert words in outcome.err
