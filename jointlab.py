@@ -9,11 +9,12 @@ import typer
 
 import analysis.commands
 import daq.commands
-from daq.commands._output import remark
+from daq.commands._output import remark, tolerate_any_terminal
 from daq.errors import UserError
 
 
 def main(args: Sequence[str] | None = None) -> None:
+    tolerate_any_terminal()
     app = typer.Typer(
         help="Run, archive, analyse and model cyclic tests on steel joints.",
         rich_markup_mode=None,

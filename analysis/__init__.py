@@ -1,1 +1,8 @@
-"""Everything after a test."""
+"""Everything after a test.
+
+The public names are listed in `__init__.pyi`. Each loads on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,1 +1,8 @@
-"""Everything that runs during a test."""
+"""Everything that runs during a test.
+
+The public names are listed in `__init__.pyi`. Each loads on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -58,8 +58,12 @@ def agreed(question: str) -> bool:
     return answer.strip().lower() in ("y", "yes")
 
 
+def on_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def open_ui(connect: Callable[[], Client], curve: Path | None, instead: str) -> None:
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+    if not on_terminal():
         raise UserError(f"The UI needs a terminal. {instead}")
     from daq.control.state import OVER, EngineGone
     from daq.tui.app import operate

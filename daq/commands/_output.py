@@ -1,5 +1,6 @@
 """What every command prints with: results on standard output, remarks and progress on standard error."""
 
+import io
 import json
 import math
 import sys
@@ -13,6 +14,13 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON value and
 
 # Names and notes come from users' files: an escape sequence in one must not reach the terminal.
 _CONTROL = {code: " " for code in (*range(32), *range(127, 160)) if code != ord("\n")}
+
+
+def tolerate_any_terminal() -> None:
+    """A µ or a specimen's name that the console's code page lacks must not end a command."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 def say(text: str) -> None:

@@ -99,7 +99,7 @@ class Channel(Description):
     source: str | None = None
     input: Input | None = None
     calibration: Calibration
-    sign: Literal[1, -1] = 1
+    sign: Annotated[Literal[1, -1], AnyCase] = 1
     range: tuple[Quantity, Quantity] | None = None
     """The ends of the sensor's own range, before sign and zero."""
     limits: Limits = Limits()

@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -50,11 +51,14 @@ Voltage = Annotated[float, *measured_in("V")]
 
 
 def _keyword(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    word = value.strip().lower()
+    return int(word) if re.fullmatch(r"[+-]?[0-9]{1,9}", word) else word
 
 
 AnyCase = BeforeValidator(_keyword)
-"""Annotates a lower-case Literal that may be typed in any letter case."""
+"""Annotates a Literal: a lower-case word may be typed in any letter case, and a whole number in quotes."""
 
 
 class Description(BaseModel):
@@ -102,7 +106,8 @@ def read_toml(path: str | Path) -> dict[str, Any]:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise UserError(f"{path}: a description may hold {MAX_BYTES // 10**6} MB at most. Is it the right file?")
-        return tomllib.loads(decode(data, path))
+        # Text pasted from a document brings no-break spaces, which look like spaces but are not TOML's.
+        return tomllib.loads(re.sub(r"\r\n?", "\n", decode(data, path)).replace("\N{NO-BREAK SPACE}", " "))
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}. Give the path of a TOML file.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -1,0 +1,17 @@
+from .eurocode.assessment import assess as assess
+from .evaluation import evaluate as evaluate
+from .loops.coupon import tension_test as tension_test
+from .loops.cycles import find_cycles as find_cycles
+from .loops.results import analyze as analyze
+from .models.file import load_model as load_model
+from .models.file import save_model as save_model
+from .models.fitting import for_joint as for_joint
+from .models.fitting import train as train
+from .models.material import Material as Material
+from .models.prediction import predict as predict
+from .models.prediction import predict_protocol as predict_protocol
+from .readers.sources import load as load
+from .readers.sources import read as read
+from .record import Column as Column
+from .record import Record as Record
+from .report.page import write_report as write_report
