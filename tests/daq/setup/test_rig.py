@@ -66,3 +66,19 @@ def test_a_file_may_hold_values_or_readings(example_rig):
     assert gains[:5] == pytest.approx([0.001, 0.0175, 25.4, 1, -1])
     with pytest.raises(UserError, match="'Load' is in 'mm'"):
         example_rig.as_recorded(given | {"Load": "mm"}, "file")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
+        TEXT.replace("\n", "\r").encode("utf-16"),
+        TEXT.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}").encode("cp1252"),
+        TEXT.replace("sign = -1", 'sign = "-1"').replace('role = "beam"', 'Role = "Beam"').encode(),
+    ],
+    ids=["windows", "old mac", "pasted", "typed"],
+)
+def test_a_rig_reads_the_same_however_it_was_saved(tmp_path, example_rig, saved):
+    assert saved != TEXT.encode()
+    (tmp_path / "mine.toml").write_bytes(saved)
+    assert Rig.read(tmp_path / "mine.toml") == example_rig
