@@ -1,33 +1,46 @@
 """The `jointlab` command: registers the commands of both packages."""
 
 import importlib
-import pkgutil
 import sys
 from collections.abc import Sequence
 
 import typer
 
-import analysis.commands
-import daq.commands
+from analysis.commands._curve import read_curve
 from daq.commands._output import remark, tolerate_any_terminal
 from daq.errors import UserError
+
+COMMANDS = (
+    "analysis.commands.demo",
+    "daq.commands.campaign",
+    "analysis.commands.protocol",
+    "daq.commands.devices",
+    "daq.commands.calibrate",
+    "daq.commands.check",
+    "daq.commands.run",
+    "daq.commands.resume",
+    "daq.commands.runs",
+    "analysis.commands.importing",
+    "analysis.commands.export",
+    "analysis.commands.analyze",
+    "analysis.commands.compare",
+    "analysis.commands.coupon",
+    "analysis.commands.joint",
+    "analysis.commands.train",
+    "analysis.commands.predict",
+    "analysis.commands.evaluate",
+    "analysis.commands.scf",
+)
+"""In the order of a campaign, which is that of --help."""
 
 
 def main(args: Sequence[str] | None = None) -> None:
     tolerate_any_terminal()
-    app = typer.Typer(
-        help="Run, archive, analyse and model cyclic tests on steel joints.",
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        add_completion=False,
-    )
-    app.callback()(lambda: None)
-    for package in (daq.commands, analysis.commands):
-        for module in pkgutil.iter_modules(package.__path__):
-            if not module.name.startswith("_"):
-                importlib.import_module(f"{package.__name__}.{module.name}").register(app)
+    app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False)
+    for module in COMMANDS:
+        importlib.import_module(module).register(app)
     try:
-        app(args, prog_name="jointlab")
+        app(args, prog_name="jointlab", obj=read_curve)
     except UserError as error:
         remark(f"Error: {error}")
         sys.exit(2)

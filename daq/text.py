@@ -1,8 +1,15 @@
-"""Bytes to text, for every file that people write."""
+"""Bytes to text, for every file that people write, and their text made safe for a terminal."""
 
 from pathlib import Path
 
 from daq.errors import UserError
+
+_CONTROL = {code: " " for code in (*range(32), *range(127, 160)) if code != ord("\n")}
+
+
+def printable(text: str) -> str:
+    """Names and notes come from users' files: an escape sequence in one must not reach the terminal."""
+    return text.translate(_CONTROL)
 
 
 def decode(data: bytes, source: str | Path) -> str:

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from analysis.commands._scf_options import Alpha, Beta, Gamma, Plot, Tau, Theta
 from analysis.commands._source import positive_quantity
-from daq.commands._output import JsonFlag, print_json, print_table, progress, remark, say
+from daq.commands._output import JsonFlag, print_json, progress, remark, say
 from daq.errors import UserError
 
 if TYPE_CHECKING:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from analysis.commands._curve import read_curve
 from daq.commands._engine import on_terminal
 from daq.commands._output import print_table, progress, remark, say
 
@@ -48,10 +49,10 @@ def _watched_test(archive: Path) -> Path | None:
     from daq.control.client import launch
     from daq.control.job import Job
     from daq.control.state import OVER
-    from daq.tui.app import operate
+    from daq.tui.app import Terminal
 
     with launch(Job.choose(archive=archive, simulate=True, speed=UI_SPEED, wait_at_end=False)) as client:
-        operate(client, autostart=True)
+        Terminal(client, read_curve, showing=True).run()
         state = client.state()
     return Path(state.run) if state.run and state.mode in OVER else None
 

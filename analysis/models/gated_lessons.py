@@ -79,5 +79,7 @@ def lessons(tests: Sequence[tuple[Array, Array]], rng: np.random.Generator) -> t
         guess = part(len(tests) + number, x, answer(x), np.arange(len(x)), _IRREGULAR_WEIGHT / len(x))
         joined.append([np.concatenate(field) for field in zip(guess, *measurements[number % THINNING], strict=True)])
     size = 128 * -(-max(len(lesson[0]) for lesson in joined) // 128)  # few sizes, so few compilations
-    padded = [[np.pad(field, [(0, size - len(field))] + [(0, 0)] * (field.ndim - 1)) for field in each] for each in joined]
+    padded = [
+        [np.pad(field, [(0, size - len(field))] + [(0, 0)] * (field.ndim - 1)) for field in each] for each in joined
+    ]
     return Lessons(*(np.stack(field).astype(np.float32) for field in zip(*padded, strict=True))), wear

@@ -184,7 +184,13 @@ def _fit(law: type[Law], paths: Sequence[Array], y: Array, rng: np.random.Genera
     candidates = rng.normal(size=(_CANDIDATES, count))
     start = candidates[np.abs(misses(candidates)).sum(axis=1).argmin()]
     fit = least_squares(
-        lambda raw: misses(raw[None])[0], start, slopes, loss="soft_l1", f_scale=_OUTLIER, max_nfev=_ITERATIONS, ftol=1e-3
+        lambda raw: misses(raw[None])[0],
+        start,
+        slopes,
+        loss="soft_l1",
+        f_scale=_OUTLIER,
+        max_nfev=_ITERATIONS,
+        ftol=1e-3,
     )
     return np.asarray(fit.x[None])
 

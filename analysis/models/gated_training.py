@@ -12,7 +12,25 @@ from analysis.models.gated_law import KNOTS, Weights, moments, strengths, yielde
 from analysis.models.gated_lessons import Lessons
 from analysis.models.gated_memory import INPUTS, SLOW_INPUTS
 
-HP = dict(members=3, hidden=16, springs=6, steps=1000, rate=0.03, wd=0.01, noise=0.1, l1=5e-4, hub=0.02, two=0, init=.3, fn=0., l1s=0., l3=0.,k0=.5,k1=.05, blk=32)
+HP = dict(
+    members=3,
+    hidden=16,
+    springs=6,
+    steps=1000,
+    rate=0.03,
+    wd=0.01,
+    noise=0.1,
+    l1=5e-4,
+    hub=0.02,
+    two=0,
+    init=0.3,
+    fn=0.0,
+    l1s=0.0,
+    l3=0.0,
+    k0=0.5,
+    k1=0.05,
+    blk=32,
+)
 
 
 @jax.custom_vjp
@@ -50,7 +68,12 @@ def _loss(weights: Weights, data, key: Tensor) -> Tensor:
     forces = _forces(loading, strengths(weights, inputs, jnp) * live[:, None, None, None])
     miss = moments(weights, forces, x, jnp) - y[:, None]
     reliance = jnp.sqrt((weights.layers[0][0] ** 2).sum(axis=-1) + 1e-6)
-    return (weight @ jnp.sqrt(miss**2 + hp["hub"] ** 2)).sum() + hp["l1"] * reliance.sum()+ hp["l1s"] * reliance[:,:SLOW_INPUTS].sum()+hp["l3"]*(weights.layers[-1][0]**2).sum()
+    return (
+        (weight @ jnp.sqrt(miss**2 + hp["hub"] ** 2)).sum()
+        + hp["l1"] * reliance.sum()
+        + hp["l1s"] * reliance[:, :SLOW_INPUTS].sum()
+        + hp["l3"] * (weights.layers[-1][0] ** 2).sum()
+    )
 
 
 def fit(lessons: Lessons, stiffness: float, seed: int, progress: Callable[[float], None]) -> Weights:
@@ -59,13 +82,18 @@ def fit(lessons: Lessons, stiffness: float, seed: int, progress: Callable[[float
     start = Weights(
         [
             (HP["init"] * rng.normal(size=(members, INPUTS, hidden)), 0.3 * rng.normal(size=(members, 1, hidden))),
-            *[(rng.normal(size=(members, hidden, hidden))/hidden**.5, np.zeros((members, 1, hidden))) for _ in range(HP["two"])],
+            *[
+                (rng.normal(size=(members, hidden, hidden)) / hidden**0.5, np.zeros((members, 1, hidden)))
+                for _ in range(HP["two"])
+            ],
             (0.05 * rng.normal(size=(members, hidden, springs)), np.ones((members, 1, springs))),
         ],
         np.tile(np.log(stiffness * np.geomspace(HP["k0"], HP["k1"], springs)), (members, 1)),
         np.full((members, 2, len(KNOTS) - 1), 0.1),
     )
-    noise = rng.normal(size=((16384 + lessons.x.shape[1])//HP["blk"], 1, INPUTS)) * np.where(np.arange(INPUTS) < SLOW_INPUTS, HP["noise"], HP["fn"])
+    noise = rng.normal(size=((16384 + lessons.x.shape[1]) // HP["blk"], 1, INPUTS)) * np.where(
+        np.arange(INPUTS) < SLOW_INPUTS, HP["noise"], HP["fn"]
+    )
     data = lessons, np.repeat(noise, HP["blk"], axis=0).astype(np.float32), {k: float(v) for k, v in HP.items()}
     fitted: Weights = descend(
         _loss, start, data, steps=HP["steps"], rate=HP["rate"], seed=seed, weight_decay=HP["wd"], progress=progress

@@ -46,7 +46,9 @@ def self_learning_pass(parameters: Tensor, design: Design, rotations: Tensor, mo
         point = settle(chain, step.spring(weights), memory.point, rotation, backend)
         stiffness = step.bounded(step.spring(law.weights).moment(memory.point.moved, point.slip, jnp)[1], jnp)
         showing = known / (1 + stiffness * chain.rotation(memory.point.yielded, point.moment, jnp)[1])
-        case = Cases(bank.stretch(memory.point.moved, point.slip, jnp), felt, step.moment, showing, point.slip, trial.converged)
+        case = Cases(
+            bank.stretch(memory.point.moved, point.slip, jnp), felt, step.moment, showing, point.slip, trial.converged
+        )
         back = _FORGETTING * (law.weights - weights)
         return (memory.then(law, point, felt, jnp), weights + back, jnp.maximum(guided + back, 0.0)), case
 

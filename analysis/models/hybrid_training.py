@@ -152,7 +152,9 @@ class Learner:
             moments = np.linspace(-test.peak, test.peak, len(test.rotations))
             slip, bank = moments / test.elastic_stiffness, Law.of(test.design, self.parameters[self.own(number)]).bank
             stretch = bank.stretch(0.0, slip[:, None], np)
-            database.append(Cases(stretch, np.zeros((len(slip), 4)), moments, np.ones_like(slip), slip, np.isfinite(slip)))
+            database.append(
+                Cases(stretch, np.zeros((len(slip), 4)), moments, np.ones_like(slip), slip, np.isfinite(slip))
+            )
         self.fit_cases(database, epochs)
 
     def collect(self, references: Sequence[Array], schedule: Schedule) -> list[Cases]:

@@ -1,12 +1,8 @@
 """A table of SCFs round the weld: one row for each joint and phi."""
 
 import re
-from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
-
-import numpy as np
-from numpy.typing import NDArray
 
 from analysis.scf.geometry import MEMBERS, PARAMETERS
 from daq.errors import UserError

@@ -32,6 +32,12 @@ class Entry:
     failure_mode: str
     notes: tuple[str, ...]
 
+    def mentions(self, text: str) -> bool:
+        """Whether each word is in the run's names, date, status, tags, failure mode or later notes."""
+        names = self.path.name, self.specimen, self.protocol, self.rig, self.started, "simulated" * self.simulated
+        known = " ".join((*names, self.status, self.failure_mode, *self.tags, *self.notes)).casefold()
+        return all(word in known for word in text.casefold().split())
+
 
 def is_run(path: Path) -> bool:
     return (path / folder.MANIFEST).is_file() or (path / folder.JOURNAL).is_file()
@@ -126,13 +132,12 @@ def list_runs(
             unreadable(str(error))
             continue
         day = date.fromisoformat(run.started[:10])
-        words = run.path.name, run.specimen, run.status, run.protocol, run.rig, run.failure_mode, *run.tags, *run.notes
         if (
             (specimen or "").casefold() in run.specimen.casefold()
             and (not status or status.lower() == run.status)
             and (not tag or tag.casefold() in map(str.casefold, run.tags))
             and (since or day) <= day <= (until or day)
-            and all(word in " ".join((*words, run.started)).casefold() for word in (text or "").casefold().split())
+            and run.mentions(text or "")
         ):
             found.append(run)
     return sorted(found, key=lambda run: (datetime.fromisoformat(run.started).timestamp(), run.path.name))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from daq.control.client import Client
     from daq.control.engine import Engine
     from daq.control.job import Job
+    from daq.tui.curve import CurveReader
 
 Archive = Annotated[Path, typer.Option(help="The folder that holds the runs.", metavar="DIR")]
 Headless = Annotated[bool, typer.Option("--headless", help="No UI. Exits with status 1 on a hold.")]
@@ -62,14 +63,22 @@ def on_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def open_ui(connect: Callable[[], Client], curve: Path | None, instead: str) -> None:
+def open_ui(
+    context: typer.Context, connect: Callable[[], Client] | None, curve: Path | None = None, instead: str = ""
+) -> None:
+    """With nothing to connect to, the UI opens on the campaign in the present folder."""
     if not on_terminal():
         raise UserError(f"The UI needs a terminal. {instead}")
     from daq.control.state import OVER, EngineGone
-    from daq.tui.app import operate
+    from daq.tui.app import Terminal
 
-    with connect() as client:
-        operate(client, curve=curve, autostart=False)
+    read_curve: CurveReader = context.obj
+    predicted = read_curve(curve) if curve else None
+    terminal = Terminal(connect() if connect else None, read_curve, predicted)
+    terminal.run()
+    if terminal.client is None:
+        return
+    with terminal.client as client:
         try:
             state = client.state()
         except EngineGone as error:

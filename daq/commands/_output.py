@@ -10,10 +10,9 @@ from typing import Annotated, Any
 
 import typer
 
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+from daq.text import printable
 
-# Names and notes come from users' files: an escape sequence in one must not reach the terminal.
-_CONTROL = {code: " " for code in (*range(32), *range(127, 160)) if code != ord("\n")}
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 
 
 def tolerate_any_terminal() -> None:
@@ -25,12 +24,12 @@ def tolerate_any_terminal() -> None:
 
 def say(text: str) -> None:
     """Print a result."""
-    print(text.translate(_CONTROL))
+    print(printable(text))
 
 
 def remark(text: str) -> None:
     """Print something that is not the result."""
-    print(text.translate(_CONTROL), file=sys.stderr)
+    print(printable(text), file=sys.stderr)
 
 
 def _plain(value: Any) -> Any:
@@ -73,6 +72,4 @@ def progress(title: str) -> Iterator[Callable[[float, str], None]]:
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(title, total=1.0)
-        yield lambda fraction, stage: bar.update(
-            task, completed=fraction, description=f"{title} {stage}".translate(_CONTROL)
-        )
+        yield lambda fraction, stage: bar.update(task, completed=fraction, description=printable(f"{title} {stage}"))

@@ -11,6 +11,7 @@ from daq.errors import UserError
 
 
 def resume(
+    context: typer.Context,
     run: Annotated[Path | None, typer.Argument(help="The run; by default the archive's one interrupted run.")] = None,
     archive: Annotated[Path, typer.Option(help="Where to look if no run is named.", metavar="DIR")] = Path("runs"),
     headless: Headless = False,
@@ -38,7 +39,7 @@ def resume(
     elif headless:
         run_headless(job.model_copy(update={"wait_at_end": False}), yes, json)
     else:
-        open_ui(lambda: launch(job), curve, "Add --headless to carry on without one.")
+        open_ui(context, lambda: launch(job), curve, "Add --headless to carry on without one.")
 
 
 def register(app: typer.Typer) -> None:

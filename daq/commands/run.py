@@ -20,6 +20,7 @@ def _angle(option: str, text: str | None) -> float | None:
 
 
 def run(
+    context: typer.Context,
     rig: Annotated[Path | None, typer.Argument(help="The rig file; with --simulate, the example by default.")] = None,
     archive: Archive = Path("runs"),
     simulate: Annotated[bool, typer.Option("--simulate", help="Rehearse on a simulated rig and specimen.")] = False,
@@ -58,15 +59,15 @@ def run(
     if headless:
         run_headless(job, simulate, json)
     else:
-        open_ui(lambda: launch(job), curve, "Add --headless to run without one.")
+        open_ui(context, lambda: launch(job), curve, "Add --headless to run without one.")
 
 
-def attach(archive: Archive = Path("runs"), curve: Curve = None) -> None:
+def attach(context: typer.Context, archive: Archive = Path("runs"), curve: Curve = None) -> None:
     """Open a UI on the test in progress. If another is in command, this one only watches."""
     from daq.control import client
 
     pointer = client.find(archive)
-    open_ui(lambda: client.Client(pointer), curve, f"`jointlab runs --archive {archive}` works without one.")
+    open_ui(context, lambda: client.Client(pointer), curve, f"`jointlab runs --archive {archive}` works without one.")
 
 
 def register(app: typer.Typer) -> None:

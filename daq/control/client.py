@@ -17,7 +17,7 @@ from typing import Any, Self
 from pydantic import TypeAdapter
 
 from daq.control.job import Job
-from daq.control.state import LINK_VERSION, OVER, POINTERS, EngineGone, Overview, Refused, State
+from daq.control.state import LINK_VERSION, OVER, POINTERS, EngineGone, Overview, Question, Refused, State
 from daq.errors import UserError
 from daq.system import DETACHED, is_locked
 
@@ -123,9 +123,9 @@ class Client:
             self._reader.join(1.0)
             self._check_alive()
             raise Refused("The test is over.")
-        done, text = self._answer(waiting)
-        if not done:
-            raise Refused(text)
+        verdict, text = self._answer(waiting)
+        if verdict != "done":
+            raise Question(text) if verdict == "question" else Refused(text)
         return str(text)
 
     def hold(self) -> None:

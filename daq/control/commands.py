@@ -54,6 +54,8 @@ def perform(engine: Engine, name: str, at: str | None = None, /, **arguments: An
     checked = _checked(command, arguments)
     try:
         text = command.action(engine, **checked)
+    except Refused:
+        raise
     except UserError as error:
         raise Refused(str(error)) from None
     engine.recorder.log("note" if name == "note" else "command", text, {"command": name, **checked}, at)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from daq.control.engine import Engine
-from daq.control.state import Fault, Refused
+from daq.control.state import Fault, Question, Refused
 from daq.setup import units
 
 Guard = Callable[[Engine], str | None]
@@ -55,14 +55,13 @@ def forbid(faults: list[Fault]) -> None:
 
 def ask(confirm: bool, question: str) -> None:
     if not confirm:
-        raise Refused(question)
+        raise Question(question)
 
 
 def number(value: Any, unit: str) -> float:
     try:
         if isinstance(value, str):
-            plain, written = units.split(value)
-            value = units.quantity(value, unit) if written else plain
+            value = units.typed(value, unit)
     except ValueError as error:
         raise Refused(f"{error}.") from None
     if not math.isfinite(value):

@@ -53,6 +53,8 @@ class Job(BaseModel):
     specimen: Specimen | None
     protocol: Protocol
     archive: Path
+    rig_file: Path | None = None
+    """Where a new calibration is saved. None for a rig that has no file of the user's."""
     simulate: bool = False
     speed: float | None = 1.0
     """How many times faster than real time a simulated jack moves; None is as fast as it can be computed."""
@@ -82,6 +84,8 @@ class Job(BaseModel):
         """A new test. A simulation falls back on the example rig and specimen."""
         if rig is None and not simulate:
             raise UserError("Name a rig file, or add --simulate to rehearse on the example rig.")
+        own_file = isinstance(rig, str | Path) and not Path(rig).resolve().is_relative_to(examples.RIGS.resolve())
+        rig_file = Path(str(rig)).absolute() if own_file else None
         source = f"Rig {rig.name!r}" if isinstance(rig, Rig) else str(rig or examples.RIG)
         rig = rig if isinstance(rig, Rig) else Rig.read(source)
         specimen = specimen or (examples.SPECIMEN if simulate else None)
@@ -110,6 +114,7 @@ class Job(BaseModel):
             specimen=specimen,
             protocol=protocol,
             archive=Path(archive).absolute(),
+            rig_file=rig_file,
             simulate=simulate,
             speed=speed,
             seed=seed,

@@ -20,13 +20,12 @@ from pydantic_core import to_json
 from daq.control import snapshot
 from daq.control.commands import perform
 from daq.control.engine import Engine
-from daq.control.state import LINK_VERSION, POINTERS, Fault, Refused
+from daq.control.state import LINK_VERSION, POINTERS, WATCHING, Fault, Question, Refused
 from daq.system import FileLock, link_address, private_folder
 
 STATE_PERIOD = 0.05
 OVERVIEW_PERIOD = 0.25
 MAX_REQUEST = 100_000
-WATCHING = "This terminal only watches: another one is in command."
 
 
 def _message(kind: str, *content: object) -> bytes:
@@ -150,20 +149,20 @@ class Link:
         elif self.commander is None:
             engine.recorder.log("link", text)
 
-    def _carry_out(self, peer: Peer, at: str, name: str, arguments: dict[str, Any]) -> tuple[bool, str]:
+    def _carry_out(self, peer: Peer, at: str, name: str, arguments: dict[str, Any]) -> tuple[str, str]:
         engine = self._engine
         if name == "take_command" and (peer is self.commander or not self._commanded()):
             if peer is not self.commander:
                 self._put_in_command(peer)
-            return True, "This terminal is in command."
+            return "done", "This terminal is in command."
         if name == "hold" and engine.halt:
             engine.halt = False
         elif peer is not self.commander:
-            return False, WATCHING
+            return "refused", WATCHING
         try:
-            return True, perform(engine, name, at, **arguments)
+            return "done", perform(engine, name, at, **arguments)
         except Refused as refusal:
-            return False, str(refusal)
+            return "question" if isinstance(refusal, Question) else "refused", str(refusal)
 
     def close(self, error: str = "") -> None:
         """Say goodbye, with the reason if the engine has failed."""

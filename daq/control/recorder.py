@@ -79,7 +79,7 @@ class Recorder:
         if journal is None or not (journal.error or journal.backlog > check.time):
             return None
         text = f"The disk {f'refuses samples: {journal.error}' if journal.error else 'is not keeping up'}."
-        return Fault("disk", check.action, text, "They wait in memory. Free some space or check the drive.")
+        return Fault("disk", check.action, text, "The samples wait in memory. Free some space or check the drive.")
 
     def set_aside(self, complete: bool) -> None:
         """End this run, and finish it in the background while the engine carries on."""

@@ -24,6 +24,8 @@ from daq.system import ENDING_SIGNALS, FileLock, machine_folder
 
 SWITCH_INTERVAL = 1e-4
 """The longest, in seconds, that another thread may keep the interpreter from the control loop."""
+MOST_AHEAD = 0.5
+"""Seconds by which the disk may lag before a simulation that is faster than real time waits for it."""
 
 
 @contextmanager
@@ -89,6 +91,9 @@ class Pacer:
         engine = self._engine
         if engine.bench is None:
             return
+        journal = engine.recorder.journal
+        if journal and engine.job.speed != 1 and not journal.error and journal.backlog > MOST_AHEAD:
+            time.sleep(journal.backlog / 100)
         passed, self._time = engine.bench.time - self._time, engine.bench.time
         speed = engine.job.speed if engine.move else 1.0
         if speed is not None:

@@ -12,6 +12,7 @@ Pause = Literal["never", "peak", "step"]
 Verdict = Literal["ok", "warn", "fail"]
 MOVING = ("SHAKEDOWN", "RUNNING", "JOG", "UNLOADING")
 OVER = ("COMPLETE", "STOPPED")
+WATCHING = "This terminal only watches: another one is in command."
 LINK_VERSION = 1
 POINTERS = ".engine-*"
 """The files in an archive that lead to its engines."""
@@ -19,6 +20,10 @@ POINTERS = ".engine-*"
 
 class Refused(UserError):
     """The engine did not carry out a command. The message says why, and what to do first."""
+
+
+class Question(Refused):
+    """The command is carried out only if it is given again with `confirm=True`."""
 
 
 class EngineGone(UserError):

@@ -1,4 +1,4 @@
-"""Where the shipped examples lie."""
+"""The shipped examples."""
 
 from importlib.resources import files
 from pathlib import Path
@@ -9,3 +9,18 @@ RIG = RIGS / "six-lvdt.toml"
 SPECIMEN = FIXTURES / "specimens" / "flange-plate.toml"
 MAX_DRIFT = 0.05
 """Where a simulated test ends if nothing says otherwise."""
+
+
+def copy_to(campaign: Path) -> tuple[int, int]:
+    """Lay out a campaign, replacing nothing. Gives the numbers of files written and left as they were."""
+    (campaign / "runs").mkdir(parents=True, exist_ok=True)
+    targets = {source: campaign / "rigs" / source.name for source in RIGS.glob("*.toml")} | {
+        source: campaign / source.relative_to(FIXTURES)
+        for source in FIXTURES.glob("*/*")
+        if source.suffix in (".toml", ".csv")
+    }
+    new = {source: target for source, target in targets.items() if not target.exists()}
+    for source, target in new.items():
+        target.parent.mkdir(exist_ok=True)
+        target.write_bytes(source.read_bytes())
+    return len(new), len(targets) - len(new)

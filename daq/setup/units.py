@@ -132,3 +132,9 @@ def quantity(text: str, unit: str) -> float:
     if not written:
         raise ValueError(f'{text!r} needs a unit, such as "{value:g} {unit}"')
     return value * factor(written, unit)
+
+
+def typed(text: str, unit: str) -> float:
+    """Like `quantity`, for a prompt that has named the unit: a plain number is taken to be in it."""
+    value, written = split(text)
+    return quantity(text, unit) if written else value

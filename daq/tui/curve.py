@@ -1,0 +1,30 @@
+"""A predicted curve to draw behind the live one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    name: str
+    x: Array
+    """In rad, or in mm at the load if `travel`."""
+    y: Array
+    """In kN m, or in kN if `force`."""
+    measure: str
+    """drift or rotation."""
+    travel: bool = False
+    force: bool = False
+
+    def loop(self, arm: float) -> tuple[Array, Array]:
+        """In rad and kN m, for a load `arm` mm from the column's centreline."""
+        return self.x / arm if self.travel else self.x, self.y * arm / 1000 if self.force else self.y
+
+
+CurveReader = Callable[[Path], Curve]

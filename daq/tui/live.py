@@ -1,0 +1,250 @@
+"""The screen of a test in hand."""
+
+import time
+from collections.abc import Awaitable
+from typing import ClassVar
+
+from rich.text import Text
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container, VerticalScroll
+from textual.screen import Screen
+from textual.widgets import Static
+
+from daq.control.client import Client
+from daq.control.state import MOVING, OVER, EngineGone
+from daq.errors import UserError
+from daq.tui import panels
+from daq.tui.actions import ACTIONS, QUICK_NOTES
+from daq.tui.curve import Curve
+from daq.tui.dialogs import Menu
+from daq.tui.operating import Operator
+from daq.tui.plot import Line, Plot
+
+POLL = 0.05
+FIGURES = 0.25
+PLOTS = 0.5
+"""Seconds between looks at the mode, and between redraws of the numbers and of the plots."""
+NOTICE = 8.0
+VIEWS = ("loop", "history", "cycles", "events", "checklist")
+"""A small terminal shows one at a time."""
+WIDE = 130, 36
+TRAIL = 40
+
+
+class Live(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(Binding(action.key, f"perform({n})") for n, action in enumerate(ACTIONS) if action.key),
+        *(Binding(str(n + 1), f"quick_note({n})") for n in range(len(QUICK_NOTES))),
+        Binding("m,f1,question_mark", "menu"),
+        Binding("v,tab", "next_view"),
+        Binding("h", "next_history"),
+        Binding("x", "other_measure"),
+        Binding("t", "take_command"),
+        Binding("up", "scroll(-3)"),
+        Binding("down", "scroll(3)"),
+        Binding("q", "app.quit"),
+    ]
+
+    def __init__(self, client: Client, curve: Curve | None = None) -> None:
+        super().__init__()
+        self.client, self.curve, self.state = client, curve, client.state()
+        self.mode: str = self.state.mode
+        self.operator = Operator(self.app, client, lambda: self.state)
+        self._view = "loop" if self.state.started else "checklist"
+        self._measure = curve.measure if curve else "rotation" if client.job.rig.channel("beam") else "drift"
+        self._history = 0
+        self._notice, self._notice_until = Text(), 0.0
+        self._due = {"figures": 0.0, "plots": 0.0}
+        self._shown: dict[str, Text] = {}
+
+    def compose(self) -> ComposeResult:
+        yield from (Static(id=name) for name in ("banner", "readout", "message"))
+        with Container(id="body"):
+            yield Plot("loop")
+            for name in ("checklist", "cycles", "events", "channels"):
+                yield VerticalScroll(Static(id=f"{name}-text"), id=name, can_focus=False)
+            yield Plot("history")
+        yield Static(id="progress")
+        yield Static(id="keys", classes="keys")
+
+    def on_mount(self) -> None:
+        self.set_interval(POLL, self.poll)
+        self.on_resize()
+
+    @property
+    def wide(self) -> bool:
+        return self.app.size.width >= WIDE[0] and self.app.size.height >= WIDE[1]
+
+    def on_resize(self) -> None:
+        main = "checklist" if self._view == "checklist" else "loop"
+        visible = {main, "channels", "history", "cycles", "events"} if self.wide else {self._view, "channels"}
+        if self._view in ("cycles", "events") and not self.wide:
+            visible.remove("channels")
+        self.set_class(self.wide, "wide")
+        self.set_class(len(visible) == 1, "single")
+        body = self.query_one("#body")
+        order = [main, "channels", "cycles", "history", "events"] if self.wide else [*VIEWS, "channels"]
+        body.sort_children(key=lambda child: order.index(child.id) if child.id in order else len(order))
+        for child in body.children:
+            child.display = child.id in visible
+        self._redraw()
+
+    def _redraw(self) -> None:
+        self._due = dict.fromkeys(self._due, 0.0)
+        self.poll()
+
+    def poll(self) -> None:
+        """Also the heartbeat: it goes on behind dialogs, and stops if the UI freezes."""
+        before, mode, now = self.state, self.mode, time.monotonic()
+        try:
+            self.state = self.client.state()
+            self.mode = self.state.mode
+        except EngineGone as error:
+            self.mode = panels.GONE
+            self._notice, self._notice_until = panels.plain(str(error), "bold"), now + NOTICE
+        state = self.state
+        reversal = self.client.job.actuator.drive == "manual" and before.cue and not state.cue
+        if reversal or len(state.faults) > len(before.faults) or (self.mode != mode == "RUNNING" and state.faults):
+            self.app.bell()
+        if (state.started, state.shakedown) != (before.started, before.shakedown) or self.mode == "SHAKEDOWN" != mode:
+            self._view = "loop" if state.started or self.mode == "SHAKEDOWN" else "checklist"
+            self.on_resize()
+        elif self.mode != mode or now >= self._due["figures"]:
+            self._due["figures"] = now + FIGURES
+            self._draw_figures(now)
+        elif now >= self._due["plots"] and self.mode != panels.GONE:
+            self._due["plots"] = now + PLOTS
+            self._draw_overview()
+
+    def _put(self, name: str, text: Text) -> None:
+        old, self._shown[name] = self._shown.get(name), text
+        if old != text:
+            fixed = name in ("banner", "readout", "progress", "channels-text") and old is not None
+            self.query_one(f"#{name}", Static).update(text, layout=not fixed)
+
+    def _draw_figures(self, now: float) -> None:
+        state, client, gone = self.state, self.client, self.mode == panels.GONE
+        banner = self.query_one("#banner")
+        kind = "moving" if self.mode in MOVING else self.mode.lower().replace(" ", "-")
+        if not banner.has_class(kind):
+            banner.set_classes(kind)
+        self._put("banner", panels.banner(self.mode, state, client.job, client.commanding, self.wide))
+        notice = self._notice if now < self._notice_until else Text()
+        self._put("message", Text("\n").join(filter(None, (Text() if gone else panels.message(state), notice))))
+        self._put("readout", Text("No readings: what is below is out of date.") if gone else panels.readout(state))
+        self._put("channels-text", panels.channels(state.channels, self.wide))
+        self._put("progress", panels.progress(state, self.app.size.width))
+        self._put("keys", Text(self._keys()))
+        if self._view == "checklist":
+            self._put("checklist-text", panels.checklist(state, self.wide))
+
+    def _keys(self) -> str:
+        if self.mode in (*OVER, panels.GONE):
+            return "v view  q quit"
+        if not self.client.commanding:
+            return "v view  h history  x axis  t take command, if nobody has it  q quit"
+        if not self.state.started:
+            return "F5 start  Esc hold  z d zero  a arm  j jog  k shakedown  v view  m menu  q quit"
+        if self.wide:
+            notes = "  ".join(f"{n} {note}" for n, note in enumerate(QUICK_NOTES, 1))
+            return f"F5 resume  Esc hold  m menu  f stop  h history  x axis  q quit  n note  {notes}"
+        return "F5 resume  Esc hold  n 1-6 note  u unload  f stop  v view  m menu  q quit"
+
+    def _draw_overview(self) -> None:
+        overview, loop, history = (
+            self.client.overview(),
+            self.query_one("#loop", Plot),
+            self.query_one("#history", Plot),
+        )
+        if loop.display:
+            x, y = overview.rotation if self._measure == "rotation" else overview.drift, overview.moment
+            title = f"Moment (kN m) / {self._measure} (rad)"
+            lines = [Line(x, y, "cyan"), Line(x[-TRAIL:], y[-TRAIL:], "bold yellow")]
+            if self.curve and self.curve.measure == self._measure:
+                lines.insert(0, Line(*self.curve.loop(self.client.job.rig.geometry.load_arm), "magenta"))
+                title += f"; behind: {self.curve.name}"
+            loop.show(title, lines, (2e-3, 20.0))
+        if history.display:
+            channel = self.state.channels[self._history]
+            line = Line(overview.time, overview.histories[channel.name], "green")
+            history.show(f"{channel.name} ({channel.unit}) / time (s); h for the next", [line], (10.0, 0.2))
+        if self.query_one("#cycles").display:
+            self._put("cycles-text", panels.cycles(overview.cycles, 60))
+        if self.query_one("#events").display:
+            self._put("events-text", panels.events(overview.events, 30))
+
+    def tell(self, text: str, style: str = "green") -> None:
+        if text:
+            self._notice, self._notice_until = panels.plain(text, style), time.monotonic() + NOTICE
+            self._redraw()
+
+    @work
+    async def attempt(self, task: Awaitable[str]) -> None:
+        try:
+            self.tell(await task)
+        except (UserError, OSError) as error:
+            self.tell(f"Not done: {error}", "bold yellow")
+
+    def action_perform(self, number: int) -> None:
+        self.attempt(self.operator.perform(ACTIONS[number]))
+
+    def action_quick_note(self, number: int) -> None:
+        self.attempt(self.operator.send("note", text=QUICK_NOTES[number]))
+
+    def action_take_command(self) -> None:
+        self.attempt(self.operator.send("take_command"))
+
+    def action_menu(self) -> None:
+        options = {
+            f"perform({n})": f"{action.key.replace('f5', 'F5'):3}{action.label}"
+            for n, action in enumerate(ACTIONS)
+            if action.command in self.state.allowed
+        } | {f"quick_note({n})": f"{n + 1:<3}Note: {note}" for n, note in enumerate(QUICK_NOTES)}
+        options |= {"next_history": "h  Next channel's history", "other_measure": "x  Plot drift or rotation"}
+
+        async def chosen(action: str | None) -> None:
+            if action:
+                await self.run_action(action)
+
+        self.app.push_screen(Menu("What can be done now", options), chosen)
+
+    def action_next_view(self) -> None:
+        views = ("loop", "checklist") if self.wide else VIEWS
+        if self.state.started and not self.state.shakedown:
+            views = views[:-1]
+        self._view = views[(views.index(self._view) + 1) % len(views)] if self._view in views else "loop"
+        self.on_resize()
+
+    def action_next_history(self) -> None:
+        if self.wide or self._view == "history":
+            self._history = (self._history + 1) % len(self.state.channels)
+        else:
+            self._view = "history"
+        self.on_resize()
+
+    def action_other_measure(self) -> None:
+        self._measure = "drift" if self._measure == "rotation" else "rotation"
+        self._redraw()
+
+    def action_scroll(self, rows: int) -> None:
+        for panel in self.query(VerticalScroll):
+            panel.scroll_relative(y=rows, animate=False)
+
+    async def may_leave(self) -> bool:
+        """Asks first if anything is at stake. A jack that is moving is held before the UI goes."""
+        state = self.state
+        if self.mode in (*OVER, panels.GONE) or not self.client.commanding:
+            return True
+        if state.started:
+            question = "Leave the test? The jack holds, the engine goes on recording, and `jointlab attach` returns."
+            if not await self.operator.agrees(question):
+                return False
+            self.client.hold()
+            return True
+        zeroed = any(row.role == "load" and row.status != "unzeroed" for row in state.channels)
+        if (zeroed or self.mode in MOVING) and not await self.operator.agrees("Close the rig? Its zeros are lost."):
+            return False
+        await self.operator.send("finish", confirm=True)
+        return True

@@ -1,0 +1,91 @@
+"""Playing an archived run back."""
+
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+from textual.widgets import Static
+
+from daq.archive.run import Run
+from daq.control.state import Logged
+from daq.errors import UserError
+from daq.tui import panels
+from daq.tui.curve import Array
+from daq.tui.plot import Line, Plot, thin
+
+FRAME = 0.2
+LENGTH = 20.0
+"""Seconds that a replay takes at first."""
+
+
+class Replay(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "play"),
+        Binding("left", "seek(-0.02)"),
+        Binding("right", "seek(0.02)"),
+        Binding("home", "seek(-1)"),
+        Binding("end", "seek(1)"),
+        Binding("plus", "pace(2)"),
+        Binding("minus", "pace(0.5)"),
+        Binding("f9", "dismiss"),
+    ]
+
+    @staticmethod
+    def read(path: Path) -> tuple[Run, str, Array]:
+        """The run, its measure of deformation, and rows of time, that measure and moment."""
+        run = Run.open(path)
+        table = {name: values for name, (_, values) in run.table().items()}
+        if not len(table["time"]):
+            raise UserError(f"{path.name} holds no samples.")
+        measure = next((n for n in ("rotation", "drift") if np.isfinite(table[n]).any()), "drift_from_stroke")
+        columns = np.array([table["time"], table.get(measure, table["drift"]), table["moment"]])
+        return run, measure, columns[:, thin(columns[1], columns[2])]
+
+    def __init__(self, run: Run, measure: str, columns: Array) -> None:
+        super().__init__()
+        self._run, self._measure, self._columns = run, measure, columns
+        self._events = [Logged(e.time, e.kind, e.text, e.at) for e in run.events if e.text]
+        self.time, self._pace, self._playing = 0.0, run.end_time / LENGTH, True
+
+    def compose(self) -> ComposeResult:
+        yield Static(
+            panels.plain(f" {'SIMULATED  ' * self._run.simulated}{self._run.path.name}", "bold"), classes="title"
+        )
+        yield Static(id="readout")
+        yield Plot("loop")
+        yield Static(id="story")
+        yield Static("Space play or pause  ← → Home End seek  + - speed  F9 back", classes="keys")
+
+    def on_mount(self) -> None:
+        self.set_interval(FRAME, self._advance)
+        self.action_seek(0)
+
+    def _advance(self) -> None:
+        if self._playing and self.time < self._run.end_time:
+            self.action_seek(FRAME * self._pace / self._run.end_time)
+
+    def action_seek(self, share: float) -> None:
+        end = self._run.end_time
+        self.time = min(max(self.time + share * end, 0.0), end)
+        times, x, y = self._columns
+        count = max(int(np.searchsorted(times, self.time, "right")), 1)
+        lines = [
+            Line(x, y, "grey30"),
+            Line(x[:count], y[:count], "cyan"),
+            Line(x[:count][-20:], y[:count][-20:], "yellow"),
+        ]
+        self.query_one(Plot).show(f"Moment (kN m) / {self._measure} (rad)", lines)
+        figures = f"{panels.figure(y[count - 1], '+.1f')} kN m  {panels.figure(x[count - 1], '+.5f')} rad"
+        place = f"{panels.clock(times[count - 1])} of {panels.clock(end)}, {self._pace:.3g} times real time"
+        self.query_one("#readout", Static).update(panels.plain(f"{place}  {figures}", "bold"))
+        self.query_one("#story", Static).update(panels.events((e for e in self._events if e.time <= self.time), 4))
+
+    def action_play(self) -> None:
+        self._playing = not self._playing
+
+    def action_pace(self, factor: float) -> None:
+        self._pace = min(max(self._pace * factor, 0.1), 1e5)
+        self.action_seek(0)
