@@ -51,7 +51,7 @@ def analyze(
     if model is not None:
         from analysis.models import file
 
-        trained = file.load(model)
+        trained = file.load_model(model)
     paths = [path for source in sources for path in sources_in(source)]
     if not paths:
         raise UserError(f"{sources[0]} holds no runs or laboratory files. Give a file, a run or a folder of them.")

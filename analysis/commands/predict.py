@@ -81,7 +81,7 @@ def _model(path: Path, joint: Path | None) -> Model:
 
     if joint and str(path) in CLASSES and not path.exists():
         return fitting.of_joint(str(path), joint, Training())
-    model = file.load(path)
+    model = file.load_model(path)
     return fitting.for_joint(model, joint) if joint else model
 
 

@@ -63,7 +63,7 @@ def train(
             model = fitting.of_joint(name, joints[0], training)
         else:
             model = fitting.train(records, name, Training(seed, training.options, report))
-        file.save(model, out)
+        file.save_model(model, out)
         fits = refit(model, records) if records else ()
     basis, fitted = model.basis, score(fits, held_out=False) if fits else None
     for note in basis.notes:

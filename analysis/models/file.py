@@ -20,7 +20,7 @@ MAX_BYTES = 256 * 2**20
 _DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, LookupError, TypeError, ValueError)
 
 
-def save(model: Model, path: str | Path) -> None:
+def save_model(model: Model, path: str | Path) -> None:
     """Write exactly `path`. A file already there is replaced only once the new one is whole."""
     settings, arrays = model.pack()
     header = {
@@ -50,8 +50,8 @@ def is_model_file(path: str | Path) -> bool:
         return "header.npy" in archive.namelist()
 
 
-def load(path: str | Path) -> Model:
-    """Read a file written by `save` or `jointlab train`."""
+def load_model(path: str | Path) -> Model:
+    """Read a file written by `save_model` or `jointlab train`."""
     if not Path(path).exists():
         raise UserError(f"{path}: there is no such model file. Make one with `jointlab train SOURCE --out {path}`.")
     try:
@@ -67,7 +67,9 @@ def load(path: str | Path) -> Model:
                     "Upgrade jointlab."
                 )
             arrays = {name.removeprefix("arrays/"): archive[name] for name in archive if name != "header"}
-        basis = {key: tuple(value) if isinstance(value, list) else value for key, value in header["basis"].items()}
+        basis: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in header["basis"].items()
+        }
         return model_class(header["model"]).unpack(Basis(**basis), header["settings"], arrays)
     except _DAMAGE as error:
         raise UserError(

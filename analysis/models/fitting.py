@@ -28,11 +28,11 @@ class Prepared:
     notes: tuple[str, ...]
 
 
-def train(records: Sequence[Record], name: str = DEFAULT, training: Training | None = None) -> Model:
+def train(records: Record | Sequence[Record], name: str = DEFAULT, training: Training | None = None) -> Model:
     """Fit the model of this name to all the records. An empty y is an unmeasured point whose x still counts."""
     training = training or Training()
     check_options([name], training)
-    prepared = prepare(records)
+    prepared = prepare([records] if isinstance(records, Record) else records)
     model = fit([each.record for each in prepared], name, training)
     notes = tuple(note for each in prepared for note in each.notes)
     if not notes:

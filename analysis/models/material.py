@@ -32,7 +32,8 @@ class Material:
         self.model = model
         self._x_scale = _factor(model.basis.x_unit, x_unit)
         self._y_scale = _factor(model.basis.y_unit, y_unit)
-        self.reset()
+        self._committed = self._trial = _Point(model.initial_state(), 0.0, 0.0)
+        self.left_range = False
 
     def trial(self, rotation: float) -> float:
         """The moment at `rotation`, reached straight from the committed state. Earlier trials leave no trace."""
@@ -71,7 +72,7 @@ class Material:
     def reset(self) -> None:
         """Go back to the virgin state."""
         self._committed = self._trial = _Point(self.model.initial_state(), 0.0, 0.0)
-        self.left_range: bool = False
+        self.left_range = False
 
 
 def _factor(learned: str, wanted: str | None) -> float:

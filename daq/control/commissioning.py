@@ -89,8 +89,10 @@ class Commissioning:
 
     def _move(self, jogger: "_Jogger", items: list[Item]) -> None:
         engine, drive = jogger.engine, jogger.engine.job.actuator.drive
-        steps = jogger.go_out()
-        items += _signs(engine)
+        try:
+            steps = jogger.go_out()
+        finally:
+            items += _signs(engine)  # A wrong sign is the likeliest cause of a fault on the way out.
         if any(item.verdict == "fail" for item in items):
             for _ in range(steps * (drive != "manual")):
                 jogger.jog(-STEP)
@@ -177,7 +179,7 @@ class _Jogger:
         if jack.drive == "servo":
             engine.wait(distance / 6 / min(SLOW, engine.test.speed))
         perform(engine, "hold")
-        held, trace = self.travel(), []
+        held, trace = self.travel(), list[float]()
         while len(trace) * engine.period < 10 * engine.watch.allow.lag:
             engine.tick()
             trace.append(self.travel())

@@ -134,7 +134,8 @@ class Engine:
         try:
             if self._failure is not None:
                 if (self._missed - 1) % max(round(RETRY / self.period), 1):
-                    return self._idle()
+                    self._idle()
+                    return None
                 sensors.start()
                 self._failure = None
             block = sensors.read(max(2 * self.period, 0.1))

@@ -176,10 +176,10 @@ class Gauges:
         # The middle one of the changes that are not zero: robust against one step, and right for a slow instrument.
         ordered = np.sort(np.pad(steps, ((0, 0), (1, 0))), axis=1)
         middle = ordered[np.arange(len(rows)), rows.shape[1] - 1 - changes // 2]
-        levels = (np.diff(np.sort(rows, axis=1), axis=1) > 0).sum(axis=1) + 1
+        levels: np.ndarray = (np.diff(np.sort(rows, axis=1), axis=1) > 0).sum(axis=1) + 1
         extents = np.array([extent(channel) for channel in self.rig.channels])
         allowed = np.maximum(np.minimum(8 * middle, 5e-3 * extents), 2e-4 * extents)
         steady = (np.ptp(rows, axis=1) <= allowed) & (len(self.recent) == self.recent.maxlen)
-        lively = (levels >= 4) & (changes > 0.7 * rows.shape[1])
-        columns = rows.mean(axis=1), rows.std(axis=1), steady, lively
+        lively = (levels >= 3) & (changes > 0.3 * rows.shape[1])
+        columns: tuple[np.ndarray, ...] = rows.mean(axis=1), rows.std(axis=1), steady, lively
         return [Rest(*rest) for rest in zip(*(column.tolist() for column in columns), strict=True)]

@@ -91,7 +91,7 @@ def check_progress(
     band = allow.safety.no_motion.band + allow.safety.play + allow.flex * abs(reading.load - state.load)
     others = max([abs(now - then) for now, then in zip(travels, state.travels, strict=False)])
     asked = abs(commanded - state.commanded)
-    if asked <= band and not others > band:
+    if not (asked > band or others > band):
         return state, None
     name = allow.travels[0].name
     if others > 2 * STIRRED:

@@ -89,7 +89,7 @@ def _replay(engine: Engine, run: Run, table: Table) -> None:
     for event in run.events:
         recorder.show(event)
         if event.kind == "cycle":
-            pairs = {
+            pairs: dict[str, Any] = {
                 key: tuple(math.nan if x is None else x for x in event.data[key])
                 for key in ("drift", "moment", "strength")
             }

@@ -78,7 +78,7 @@ class Shakedown(Cycling):
         position, correction, *values = np.array(self._rows).T
         load = values[self._gauges.load]
         damping = measure(position, load).damping / (CYCLES - 1)
-        text = f"{damping:.1%} equivalent damping in elastic cycles to {np.abs(load).max():.3g} kN."
+        text = f"{damping:z.1%} equivalent damping in elastic cycles to {np.abs(load).max():.3g} kN."
         small = abs(damping) <= FALSE_DAMPING
         advice = "" if small else " Check the channels' delay, and look for friction in pins and lateral supports."
         return (

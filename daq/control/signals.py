@@ -8,7 +8,7 @@ from daq.control.state import Fault
 from daq.setup.channel import Channel
 from daq.setup.safety import Check, Safety
 
-MIN_REPEATS = 30
+MIN_REPEATS = 50
 """A noisy signal repeats itself this often by chance less than once in a million times."""
 _CABLE = "Check the sensor, its cable and its bracket"
 
@@ -94,7 +94,7 @@ def check_signals(
             faults += _jumped(rule, safety, previous.raw[n], raw[n])
         if ages is not None and ages[n] > rule.channel.max_age and not math.isnan(raw[n]):
             faults.append(_fault(rule, "no_reading", safety.no_reading, f"has sent nothing for {ages[n]:.1f} s"))
-        if low[n] == previous.high[n] and high[n] == previous.low[n]:
+        if low[n] == previous.high[n] and high[n] == previous.low[n] and previous is not reading:
             count, start = dict(memory.repeating).get(n, (0, reading.position))
             count += moving and (ages is None or not ages[n])
             repeating.append((n, (count, start)))
@@ -127,7 +127,7 @@ def _out_of_bounds(rule: Rule, safety: Safety, low: float, high: float) -> list[
         before = ""
         if side * value <= side * limit:
             value, before = channel.gain * (raw - channel.calibration.raw_offset), " before zeroing"
-        text = f"{channel.name} is {value:.4g} {channel.unit}{before}, past its limit of {limit:g} {channel.unit}."
+        text = f"{channel.name} is {value:.5g} {channel.unit}{before}, past its limit of {limit:g} {channel.unit}."
         remedy = "Jog back, unload, or change the limit."
         faults.append(Fault("limit", channel.limits.action, text, remedy, channel.name, side))
     return faults

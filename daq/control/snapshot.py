@@ -76,7 +76,7 @@ def state(engine: Engine) -> State:
         warnings=tuple(fault for fault in engine.present if fault.key not in engine.latched),
         allowed=allowed(engine),
         started=engine.started,
-        run=engine.path and str(engine.path),
+        run=str(engine.path) if engine.path else None,
         time=engine.time if engine.started or engine.recorder.journal else 0.0,
         load=reading.load + blind,
         moment=reading.load * test.arm / 1000 + blind,

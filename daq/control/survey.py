@@ -60,7 +60,7 @@ def _report(channel: Channel, raw: np.ndarray, seconds: float, margin: float) ->
         channel.gain * (mean - offset),
         abs(channel.gain) * noise,
         (ends[0], ends[1]),
-        date and date.isoformat(),
+        date.isoformat() if date else None,
         ", ".join(text for text, _ in found),
         any(fatal for _, fatal in found),
     )

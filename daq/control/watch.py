@@ -64,7 +64,7 @@ class Watch:
 
     def lose_track(self) -> None:
         """The next reading does not follow on from the last."""
-        self._memory = self._memory._replace(previous=None)
+        self._memory = signals.Memory()
         self.set_out()
 
     def set_out(self) -> None:

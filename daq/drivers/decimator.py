@@ -35,7 +35,7 @@ class Decimator:
             return None
         samples, done = _join(self._waiting), []
         start = 0
-        for stop in () if gapless else np.flatnonzero(np.diff(samples.time) > 1.5 * self._period) + 1:
+        for stop in () if gapless else (np.flatnonzero(np.diff(samples.time) > 1.5 * self._period) + 1).tolist():
             done.append(self._average(_part(samples, start, stop)))
             start = stop
         stop = self._count - (self._count - start) % self.factor

@@ -8,7 +8,7 @@ from functools import partial
 
 from pymodbus.client import ModbusSerialClient
 from pymodbus.exceptions import ModbusIOException
-from pymodbus.pdu import ModbusPDU
+from pymodbus.pdu import ModbusPdu, PDUexception
 
 from daq.drivers.clock import Clock
 from daq.drivers.ports import close_port, open_port, port_errors
@@ -45,7 +45,7 @@ class ModbusLine:
         port, self.client.socket = self.client.socket, None
         close_port(port)
 
-    def ask(self, device: int, request: Callable[[], ModbusPDU]) -> ModbusPDU:
+    def ask(self, device: int, request: Callable[[], ModbusPdu]) -> ModbusPdu:
         """Raises NoAnswerError, or DeviceError if the port is lost; the next request then opens it again."""
         who = f"Modbus device {device} on {self._settings.where}"
         self.open()
@@ -64,7 +64,7 @@ class ModbusLine:
             if not isinstance(error, NoAnswerError):
                 self.close()
             raise
-        if answer.isError():
+        if isinstance(answer, PDUexception):
             code = answer.exception_code
             raise NoAnswerError(f"{who} refused: {_EXCEPTIONS.get(code, 'see its manual')} (exception {code}).")
         return answer

@@ -122,7 +122,7 @@ class NiInputs:
                 raise
             count = getattr(error, "samps_per_chan_read", 0)
         # A short read packs its samples at the front of the buffer, not at the front of each row.
-        return buffer.ravel()[: len(buffer) * count].reshape(len(buffer), count) * self._scales
+        return np.asarray(buffer.ravel()[: len(buffer) * count].reshape(len(buffer), count) * self._scales)
 
     def _repeats(self, raw: NDArray[np.float64]) -> NDArray[np.bool_] | None:
         """Where a slow module had no new conversion."""

@@ -3,7 +3,8 @@
 import struct
 from contextlib import suppress
 
-from pymodbus.pdu.bit_message import WriteSingleCoilRequest
+from pymodbus.pdu import DefinePDU
+from pymodbus.pdu.data_message import PDUwriteSingleCoil
 
 from daq.drivers.clock import Clock
 from daq.drivers.modbus import ModbusLine, NoAnswerError
@@ -13,11 +14,15 @@ from daq.setup.wiring_serial import RelayValves
 _ATTEMPTS = 3
 
 
-class _Pulse(WriteSingleCoilRequest):
-    """Function 05 with a time where `write_coil` can only put on or off."""
+@DefinePDU.add
+class _Coil(PDUwriteSingleCoil):
+    """Function 05 with any data, here a time. pymodbus's own sends only on or off, and rejects the echo of all else."""
 
-    def x_encode(self) -> bytes:
-        return struct.pack(">HH", self.address, self.count)
+    def to_bytes(self) -> bytes:
+        return self.preamble() + struct.pack(">HH", self.address, self.count)
+
+    def from_bytes(self, data: bytes) -> None:
+        self.address, self.count = struct.unpack(">HH", data[2:])
 
 
 class Relays:
@@ -90,7 +95,7 @@ class Relays:
 
     def _pulse(self, relay: int) -> None:
         settings, self._renewed = self._settings, self._clock.now()
-        request = _Pulse(dev_id=settings.device, address=settings.pulse_address + relay - 1, count=self._ticks)
+        request = _Coil(True, settings.device, address=settings.pulse_address + relay - 1, count=self._ticks)
         self._line.ask(settings.device, lambda: self._line.client.execute(False, request))
 
     def _open(self, relay: int) -> None:

@@ -111,10 +111,10 @@ class LvdtInput(NiInput):
     kind: Annotated[Literal["lvdt"], AnyCase]
     excitation: Excitation
     frequency: Rate
-    wires: Literal[4, 5, 6] = 4
+    wires: Annotated[Literal[4, 5, 6], AnyCase] = 4
 
 
-INPUTS = {
+INPUTS: dict[str, type[NiInput]] = {
     "voltage": VoltageInput,
     "current": CurrentInput,
     "bridge": BridgeInput,

@@ -14,7 +14,10 @@ class SimulatedSensors:
     def __init__(self, bench: Bench, speed: float | None, rate: float | None) -> None:
         rig = bench.rig
         self._bench, self._speed = bench, speed
-        self.rate = rate or rig.logging_rate * math.ceil(1 / (rig.logging_rate * rig.control_period) - 1e-9)
+        # The least multiple of the logging rate that fills a control period with whole samples, if there is one.
+        counts = [n * rig.logging_rate * rig.control_period for n in range(1, 1000)]
+        whole = min((count for count in counts if count > 0.99), key=lambda count: round(abs(count - round(count)), 2))
+        self.rate = rate or round(whole / rig.control_period, 9)
         self._count = max(round(self.rate * rig.control_period), 1)
         self._offsets = np.arange(1 - self._count, 1) / self.rate
         self._due = 0.0

@@ -64,4 +64,4 @@ class Transducers:
         raw: Array = values * self._scale + self._zero + noise * self._noise
         raw = np.rint(raw / self._quantum) * self._quantum
         np.minimum(np.maximum(raw, self._low, out=raw), self._high, out=raw)
-        return raw
+        return np.asarray(raw)

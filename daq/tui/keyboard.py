@@ -1,6 +1,6 @@
 """A terminal driver that passes Escape on at once.
 
-Textual waits 100 ms or more to see whether an Escape begins a longer sequence. Escape holds the jack, so it cannot wait.
+Textual waits 100 ms or more to see whether an Escape begins a longer sequence. A hold cannot wait so long.
 """
 
 import os

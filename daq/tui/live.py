@@ -105,6 +105,8 @@ class Live(Screen[None]):
             self.mode = panels.GONE
             self._notice, self._notice_until = panels.plain(str(error), "bold"), now + NOTICE
         state = self.state
+        if self.mode not in (mode, panels.GONE) and self._notice_until - now < NOTICE - FIGURES:
+            self._notice_until = 0.0
         reversal = self.client.job.actuator.drive == "manual" and before.cue and not state.cue
         if reversal or len(state.faults) > len(before.faults) or (self.mode != mode == "RUNNING" and state.faults):
             self.app.bell()
@@ -211,7 +213,7 @@ class Live(Screen[None]):
         self.app.push_screen(Menu("What can be done now", options), chosen)
 
     def action_next_view(self) -> None:
-        views = ("loop", "checklist") if self.wide else VIEWS
+        views: tuple[str, ...] = ("loop", "checklist") if self.wide else VIEWS
         if self.state.started and not self.state.shakedown:
             views = views[:-1]
         self._view = views[(views.index(self._view) + 1) % len(views)] if self._view in views else "loop"

@@ -12,8 +12,8 @@ from daq.tui.letters import large
 
 GONE = "NO LINK"
 _MARKS = {"ok": ("ok  ", "green"), "warn": ("WARN", "bold yellow"), "fail": ("FAIL", "bold red")}
-_ROUTINE = ("state", "peak", "cycle")
-"""Events that other panels show."""
+_ROUTINE = ("state", "peak", "cycle", "load_drop")
+"""Events that other panels show, or that would crowd out the rest."""
 NEAR = 0.8
 """A channel that has used this share of its limit or range is marked."""
 
@@ -23,7 +23,7 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def figure(value: float, form: str) -> str:
-    return format(value, form) if math.isfinite(value) else "-"
+    return format(value, form.replace(".", "z.")) if math.isfinite(value) else "-"
 
 
 def clock(seconds: float) -> str:

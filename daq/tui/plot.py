@@ -5,6 +5,7 @@ It is drawn with NumPy because a key press waits for a redraw: textual-plot take
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -113,7 +114,7 @@ class Plot(Widget):
         for n in range(height):
             text = "".join(map(chr, cells[n].tolist()))
             cuts = [0, *(np.flatnonzero(np.diff(layers[n])) + 1).tolist(), width]
-            parts = [Segment(text[a:b], styles[layers[n, a]]) for a, b in zip(cuts, cuts[1:], strict=False)]
+            parts = [Segment(text[a:b], styles[layers[n, a]]) for a, b in pairwise(cuts)]
             strips.append(Strip([Segment(f"{labels.get(n, ''):>{MARGIN - 1}.{MARGIN - 1}} ", plain), *parts]))
         low, high = f"{left:.5g}", f"{right:.5g}"
         strips.append(Strip([Segment(" " * MARGIN + low + high.rjust(width - len(low)), plain)]))

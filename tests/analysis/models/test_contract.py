@@ -99,8 +99,8 @@ def test_it_stays_bounded_past_its_range(name):
 
 def test_its_file_gives_the_same_model(name, tmp_path):
     model = trained(name)
-    file.save(model, tmp_path / "model")
-    loaded = file.load(tmp_path / "model")
+    file.save_model(model, tmp_path / "model")
+    loaded = file.load_model(tmp_path / "model")
     assert (type(loaded), loaded.basis, loaded.summary()) == (type(model), model.basis, model.summary())
     moment = model.predict(HISTORY)
     np.testing.assert_array_equal(loaded.predict(HISTORY), moment)

@@ -141,7 +141,7 @@ def test_a_material_warns_once_and_only_on_commit(model):
 
 
 def test_a_file_is_written_exactly_there_and_opens_with_numpy_alone(model, tmp_path):
-    file.save(model, tmp_path / "model")
+    file.save_model(model, tmp_path / "model")
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
     with np.load(tmp_path / "model", allow_pickle=False) as archive:
         header = json.loads(str(archive["header"]))
@@ -151,20 +151,20 @@ def test_a_file_is_written_exactly_there_and_opens_with_numpy_alone(model, tmp_p
 def test_a_newer_file_is_refused(model, tmp_path, monkeypatch):
     with monkeypatch.context() as later:
         later.setattr(file, "VERSION", 2)
-        file.save(model, tmp_path / "model")
+        file.save_model(model, tmp_path / "model")
     with pytest.raises(UserError, match="Upgrade jointlab"):
-        file.load(tmp_path / "model")
+        file.load_model(tmp_path / "model")
 
 
 def test_a_damaged_file_is_refused_or_gives_the_same_model(model, tmp_path):
     path = tmp_path / "model"
-    file.save(model, path)
+    file.save_model(model, path)
     whole, refused = path.read_bytes(), 0
     flipped = [whole[:n] + bytes([whole[n] ^ 0x21]) + whole[n + 1 :] for n in range(len(whole))]
     for content in (b"", b"x,y\n", whole[:-30], *flipped):
         path.write_bytes(content)
         try:
-            assert file.load(path) == model
+            assert file.load_model(path) == model
         except UserError as error:
             assert str(path) in str(error)
             refused += 1
@@ -174,4 +174,4 @@ def test_a_damaged_file_is_refused_or_gives_the_same_model(model, tmp_path):
 def test_a_pickle_is_never_opened(tmp_path):
     np.savez(tmp_path / "model.npz", header=np.array({"version": 1}, dtype=object))
     with pytest.raises(UserError, match="damaged"):
-        file.load(tmp_path / "model.npz")
+        file.load_model(tmp_path / "model.npz")

@@ -1,0 +1,56 @@
+"""The UI under a pilot, on a real engine in a thread."""
+
+import asyncio
+import time
+from functools import wraps
+
+from analysis.commands._curve import read_curve
+from daq.control import client
+from daq.control.job import Job
+from daq.tui.app import Terminal
+from daq.tui.dialogs import Dialog
+from tests.daq.control.rehearsal import steps
+
+
+def piloted(test):
+    return wraps(test)(lambda *args, **options: asyncio.run(test(*args, **options)))
+
+
+def terminal(archive, rig=None, protocol=None, speed=1, curve=None):
+    job = Job.choose(rig, None, protocol or steps(0.02, 0.03), archive=archive, simulate=True, speed=speed)
+    return Terminal(client.launch(job.model_copy(update={"wait_at_end": True}), in_thread=True), read_curve, curve)
+
+
+def text(app):
+    """What is on the screen, with a dialog's background."""
+    lines = app.screen._compositor.render_strips()
+    return "\n".join(line.text for line in lines)
+
+
+async def see(app, words, seconds=40):
+    deadline = time.monotonic() + seconds
+    while words not in " ".join(text(app).split()):
+        assert time.monotonic() < deadline, f"{words!r} is not in\n{text(app)}"
+        await asyncio.sleep(0.03)
+
+
+async def type_in(pilot, *entries):
+    """Fill in each field of the form that is about to open."""
+    await see(pilot.app, "Enter ")
+    for entry in entries:
+        pilot.app.focused.value = entry
+        await pilot.press("enter")
+
+
+async def choose(pilot, label):
+    """From the menu that is open, or about to be."""
+    await see(pilot.app, "choose")
+    assert isinstance(pilot.app.screen, Dialog)
+    menu = pilot.app.focused
+    menu.highlighted = next(n for n, option in enumerate(menu.options) if label in option.prompt.plain)
+    await pilot.press("enter")
+
+
+async def agree(pilot, question):
+    await see(pilot.app, question)
+    await pilot.press("y")
