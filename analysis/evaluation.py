@@ -304,7 +304,7 @@ def _result(
 
 
 def evaluate(
-    records: Sequence[Record],
+    records: Record | Sequence[Record],
     models: Sequence[str] = DEFAULT_MODELS,
     split: str | None = None,
     training: Training | None = None,
@@ -316,7 +316,7 @@ def evaluate(
     if not models:
         raise UserError("Name at least one model to evaluate.")
     fitting.check_options(models, training)
-    prepared = fitting.prepare(records)
+    prepared = fitting.prepare([records] if isinstance(records, Record) else records)
     records = [each.record for each in prepared]
     for name in models:
         fitting.check_joints(name, records)

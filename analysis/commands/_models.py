@@ -12,6 +12,7 @@ from analysis.commands._source import load_source
 from daq.errors import UserError
 
 if TYPE_CHECKING:
+    from analysis.models.base import Model
     from analysis.record import Record
 
 NAMES = "gated, springs, nn, nann, component or hybrid"
@@ -59,3 +60,15 @@ def check_output(out: Path | None, *inputs: Path | None) -> None:
 def check_figure(path: Path | None) -> None:
     if path is not None and path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise UserError(f"--plot {path}: end the name in .png, .svg or .pdf.")
+
+
+def open_model(path: Path, joint: Path | None, transfer: bool = True) -> Model:
+    """A model file, applied to `joint` if `transfer`; or the word component, for the model of that joint."""
+    from analysis.models import file, fitting
+    from analysis.models.base import Training
+    from analysis.models.catalogue import CLASSES
+
+    if joint and str(path) in CLASSES and not path.exists():
+        return fitting.of_joint(str(path), joint, Training())
+    model = file.load_model(path)
+    return fitting.for_joint(model, joint) if joint and transfer else model

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from analysis.commands._models import open_model
 from analysis.commands._source import RigOption, SpecimenOption, print_notes, protect_inputs
 from daq.commands._output import progress, remark, say
 from daq.errors import UserError
@@ -13,7 +14,10 @@ from daq.errors import UserError
 def export(
     source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A run, a laboratory file, or a model.")],
     out: Annotated[
-        Path | None, typer.Option("--out", metavar="FILE", help="Ends in .csv, .tsv, .xlsx, .parquet or .tdms.")
+        Path | None,
+        typer.Option(
+            "--out", metavar="FILE", help=".csv, .tsv, .xlsx, .parquet or .tdms; for a model .tcl, .py or a folder."
+        ),
     ] = None,
     rig: RigOption = None,
     specimen: SpecimenOption = None,
@@ -21,25 +25,44 @@ def export(
     joint: Annotated[
         Path | None, typer.Option("--joint", metavar="JOINT", help="With --to: the model's joint.")
     ] = None,
+    units: Annotated[
+        str | None, typer.Option(metavar="'N mm'", help="With --to: the solver's force and length.")
+    ] = None,
+    tag: Annotated[
+        int | None, typer.Option(min=1, max=10**6, help="With --to: the material's tag. [default: 1]")
+    ] = None,
 ) -> None:
     """Write a run or a file as CSV, XLSX, Parquet or TDMS, or a model for OpenSees."""
     protect_inputs(out, (source, rig, specimen, joint))
-    if to is None and joint is None:
+    if to is None and joint is None and units is None and tag is None:
         if out is None:
             raise UserError("Say where to write: --out FILE.csv for a table, or --to opensees for a model.")
         _export_table(source, out, rig, specimen)
         return
     if (to or "").lower() != "opensees" or rig or specimen:
         raise UserError(
-            "A model is exported with --to opensees and perhaps --joint. "
-            "A table takes neither: the ending of --out sets its format."
+            "A model is exported with --to opensees and perhaps --joint, --units and --tag. "
+            "A table takes none of them: the ending of --out sets its format."
         )
-    from analysis.models.opensees import export_model
+    _export_model(source, out, joint, units, tag or 1)
 
-    written = export_model(source, out, joint)
-    for note in written.notes:
+
+def _export_model(source: Path, out: Path | None, joint: Path | None, units: str | None, tag: int) -> None:
+    from analysis.models.opensees import paths, to_opensees
+    from analysis.readers.sources import specimen_of
+    from analysis.report.writers import replacing
+
+    targets = paths(source, out)
+    with progress("Exporting"):
+        specimen, model = specimen_of(joint), open_model(source, joint, transfer=False)
+        moved = specimen and model.for_joint(specimen)
+        spring = to_opensees(moved or model, None if moved else specimen, units, tag)
+    for path in targets:
+        with replacing(path) as draft:
+            draft.write_text(spring.script(path.suffix.lower()[1:]), encoding="ascii")
+    for note in (*(moved or model).basis.notes, *spring.notes):
         remark(note)
-    say(f"Wrote {' and '.join(map(str, written.paths))}")
+    say(f"Wrote {' and '.join(map(str, targets))}.")
 
 
 def _export_table(source: Path, out: Path, rig: Path | None, specimen: Path | None) -> None:

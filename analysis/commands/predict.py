@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from analysis.commands._models import check_figure, check_output
+from analysis.commands._models import check_figure, check_output, open_model
 from analysis.commands._source import RigOption, XOption, print_notes
 from daq.commands._output import JsonFlag, print_json, progress, remark, say
 from daq.errors import UserError
@@ -61,7 +61,7 @@ def predict(
         check_output(path, model_path, source, rig, joint, Path(protocol) if protocol else None)
     check_figure(plot)
     with progress("Predicting"):
-        model = _model(model_path, joint)
+        model = open_model(model_path, joint)
         if source is not None:
             result = _along_source(model, source, x, x_unit, rig)
         else:
@@ -72,17 +72,6 @@ def predict(
     for note in notes:
         remark(note)
     _report(model, result, out, notes, as_json)
-
-
-def _model(path: Path, joint: Path | None) -> Model:
-    from analysis.models import file, fitting
-    from analysis.models.base import Training
-    from analysis.models.catalogue import CLASSES
-
-    if joint and str(path) in CLASSES and not path.exists():
-        return fitting.of_joint(str(path), joint, Training())
-    model = file.load_model(path)
-    return fitting.for_joint(model, joint) if joint else model
 
 
 def _along_source(model: Model, source: Path, x: str | None, x_unit: str | None, rig: Path | None) -> Prediction:

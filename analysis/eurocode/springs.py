@@ -32,7 +32,7 @@ class Curve(NamedTuple):
         pairs = [np.stack(curve) for curve in curves]
         moments, steps = np.concatenate([np.zeros((2, 1)), *pairs], axis=1)
         levels, where = np.unique(moments, return_inverse=True)
-        return cls(levels, np.bincount(where, steps))
+        return cls(levels, np.asarray(np.bincount(where, steps), dtype=float))
 
     @classmethod
     def parallel(cls, curves: list[Curve]) -> Curve:

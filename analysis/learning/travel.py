@@ -74,3 +74,9 @@ def length(x: Array) -> float:
     """A history's travel without its noise: wiggles under 1 % of its range do not count."""
     x = x[np.isfinite(x)]
     return float(travel(x[reversals(x, 0.01 * np.ptp(x))])[-1])
+
+
+def normalised(x: Array, y: Array) -> tuple[Array, Array]:
+    """A test whose x peaks at one, from rest, at some 2,700 even steps of travel; more if it is long."""
+    x, y = np.append(0.0, x), np.append(np.nan, y)
+    return resample(x, y, min(length(x) / 2700, 0.02))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +14,23 @@ from analysis.learning.travel import length
 from daq.errors import UserError
 
 if TYPE_CHECKING:
+    from analysis.models.component_series import Elements
     from analysis.record import Record
     from daq.setup.specimen import Specimen
 
 Array = NDArray[np.float64]
 State = Any
 """All that a model remembers of the history. It is never changed in place."""
+
+
+class Frame(NamedTuple):
+    """How a record of total drift maps to a frame model on centrelines."""
+
+    drift_per_x: float
+    moment_per_y: float
+    """In kN m at the column's centreline."""
+    flexibility: float
+    """Of the frame model's own beam and column, in rad per kN m."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,8 @@ class Basis:
     """The record's x at rest, if it was not zeroed. The model's own x is measured from there."""
     y_sign: int = 1
     """-1 if the record's y fell as its x rose. The model's own y always rises."""
+    frame: Frame | None = None
+    """Known if x is total drift and the record came with its members."""
 
     @property
     def reach(self) -> float:
@@ -111,6 +124,19 @@ class OneStep:
     held_out: NDArray[np.bool_]
 
 
+class Stepped(NamedTuple):
+    """A state that keeps the one before it, for a law whose tangent is found by taking the step again."""
+
+    before: State
+    start: float
+    after: State
+    end: float
+
+    def slope(self, step: Callable[[State, float], tuple[State, float]], probe: float) -> float:
+        probe = probe if self.end >= self.start else -probe
+        return (step(self.before, self.end + probe)[1] - step(self.before, self.end)[1]) / probe
+
+
 class Model(ABC):
     """A rate-independent law from a history of rotation to moment, in the units of its basis."""
 
@@ -166,6 +192,10 @@ class Model(ABC):
     @classmethod
     def one_step(cls, records: Sequence[Record], training: Training, share: float) -> OneStep | None:
         """The paper's test with `share` of the points held out, if this kind takes the last moment as an input."""
+        return None
+
+    def side_by_side(self, less: float) -> Elements | None:
+        """The law less an elastic flexibility, as elastic-plastic elements in parallel, if it is exactly that."""
         return None
 
     def summary(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +19,6 @@ from analysis.models.component_series import NUMPY, Backend, Chain, Elements, Po
 from analysis.record import Record
 from daq.errors import UserError
 from daq.setup.specimen import Specimen
-
-if TYPE_CHECKING:
-    from analysis.models.opensees_materials import Spring
 
 REACH = 0.06
 """The rotation up to which a joint with no test is modelled, in rad."""
@@ -84,14 +81,14 @@ class Component(Model):
         self.basis, self.specimen, self.loading, self.slip = basis, specimen, loading, slip
         self.levers = loading.levers(specimen)
         self.springs = JointSprings(specimen, slip=slip)
-        self.law = self._assemble(self.levers.members)
+        self.law = self._assemble()
 
-    def _assemble(self, members: float) -> tuple[Chain, Elements]:
+    def _assemble(self) -> tuple[Chain, Elements]:
         springs = self.springs
         sagging, hogging = (Curve.series(curves(springs, s, self.levers)) for s in (springs.sagging, springs.hogging))
         chain = Chain.of(sagging, hogging)
         # A joint whose components are all rigid still needs some stiffness to be solved with.
-        elastic = max(chain.elastic + members, 1e-5 / springs.hogging.moment_resistance)
+        elastic = max(chain.elastic + self.levers.members, 1e-5 / springs.hogging.moment_resistance)
         return chain._replace(elastic=(1 - _STUCK) * elastic), _slip_elements(springs.slip, _STUCK * elastic)
 
     @classmethod
@@ -110,7 +107,9 @@ class Component(Model):
         model = cls(basis, specimen, loading, slip)
         peak = float(np.abs(model.predict(np.array([basis.x_max, basis.x_min]))).max())
         notes = (*loading.notes(), *model.springs.notes)
-        model.basis = replace(basis, y_peak=peak, sources=(), simulated=False, notes=notes, x_origin=0.0)
+        model.basis = replace(
+            basis, y_peak=peak, sources=(), simulated=False, notes=notes, x_origin=0.0, frame=loading.frame(specimen)
+        )
         return model
 
     @classmethod
@@ -146,10 +145,17 @@ class Component(Model):
         path = np.asarray(rotation, dtype=float) * self.levers.rotation_per_x
         return follow(_advance, self.law, self.initial_state(), path) / self.levers.moment_per_y
 
-    def opensees(self) -> Spring:
-        from analysis.models.component_opensees import spring_of
-
-        return spring_of(*self._assemble(0.0), self.levers)
+    def side_by_side(self, less: float) -> Elements | None:
+        if self.springs.slip is not None:
+            return None
+        levers, (chain, stuck) = self.levers, self.law
+        per_unit = levers.rotation_per_x / levers.moment_per_y
+        _, lower, upper, stiffness = chain._replace(
+            elastic=chain.elastic + 1 / stuck.stiffness[0] - less * per_unit
+        ).side_by_side()
+        return Elements(
+            0 * stiffness, lower / levers.rotation_per_x, upper / levers.rotation_per_x, stiffness * per_unit
+        )
 
     def summary(self) -> dict[str, Any]:
         result = self.springs.hogging

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analysis.models.base import Basis
+from analysis.models.base import Frame as ModelFrame
 from analysis.readers.meaning import kind, plain
 from analysis.record import Column, Record
 from daq.errors import UserError
@@ -127,6 +127,19 @@ class Loading:
                 text += "; with no column_height the column is taken as rigid outside its panel"
         return (f"{text}.",)
 
+    def frame(self, specimen: Specimen) -> ModelFrame | None:
+        """The beam is a cantilever from the centreline, and the column is pinned at both ends."""
+        if self.rotation not in ("drift", "tip") or (distance := self.load_distance) is None:
+            return None
+        x_scale = factor(self.x_unit, "rad") if self.rotation == "drift" else factor(self.x_unit, "mm") / distance
+        face = distance - specimen.column.h / 2
+        y_scale = self.levers(specimen).moment_per_y * distance / face
+        beam, column = specimen.beam, specimen.column
+        bending = distance / (3 * beam.E * beam.inertia) + (self.column_height or 0.0) / (
+            12 * column.E * column.inertia
+        )
+        return ModelFrame(x_scale, y_scale, 1e6 * bending)
+
     def levers(self, specimen: Specimen) -> Levers:
         x_scale = factor(self.x_unit, "mm" if self.rotation == "tip" else "rad")
         y_scale = factor(self.y_unit, "kN" if self.action == "force" else "kN m")
@@ -190,8 +203,9 @@ def _unit(record: Record, unit: str, own: str) -> str:
     return unit or own
 
 
-def members_flexibility(basis: Basis, specimen: Specimen) -> float:
-    """The x that the elastic beam and column add for each unit of y, in the units of any model's basis."""
-    columns = Column(basis.x_name, basis.x_unit, np.zeros(1)), Column(basis.y_name, basis.y_unit, np.zeros(1))
-    levers = Loading.of_record(Record(f"Joint {specimen.name!r}", columns, 0, 1), specimen).levers(specimen)
-    return levers.members * levers.moment_per_y / levers.rotation_per_x
+def frame_of(record: Record, specimen: Specimen) -> ModelFrame | None:
+    """None unless the record is one of total drift in a known set-up."""
+    try:
+        return Loading.of_record(record, specimen).frame(specimen)
+    except UserError:
+        return None

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from analysis.models.base import Basis, Model
+from analysis.models.base import Basis, Frame, Model
 from analysis.models.catalogue import model_class
 from daq.errors import UserError
 
@@ -70,6 +70,7 @@ def load_model(path: str | Path) -> Model:
         basis: dict[str, Any] = {
             key: tuple(value) if isinstance(value, list) else value for key, value in header["basis"].items()
         }
+        basis["frame"] = basis["frame"] and Frame(*basis["frame"])
         return model_class(header["model"]).unpack(Basis(**basis), header["settings"], arrays)
     except _DAMAGE as error:
         raise UserError(

@@ -35,10 +35,12 @@ def train(records: Record | Sequence[Record], name: str = DEFAULT, training: Tra
     prepared = prepare([records] if isinstance(records, Record) else records)
     model = fit([each.record for each in prepared], name, training)
     notes = tuple(note for each in prepared for note in each.notes)
-    if not notes:
-        return model
-    first = prepared[0].cycles
+    first, record = prepared[0].cycles, prepared[0].record
     basis = replace(model.basis, notes=model.basis.notes + notes, x_origin=first.origin, y_sign=first.polarity)
+    if record.specimen is not None:
+        from analysis.models.component_loading import frame_of
+
+        basis = replace(basis, frame=frame_of(record, record.specimen))
     return model.unpack(basis, *model.pack())
 
 

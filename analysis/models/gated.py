@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.learning.network import pack_layers, unpack_layers
-from analysis.learning.travel import length, resample
+from analysis.learning.travel import normalised
 from analysis.models import gated_memory
 from analysis.models.base import Array, Basis, Model, Training
 from analysis.models.gated_law import Weights, moments, strengths, yielded
@@ -41,12 +41,6 @@ def _strides(start: float, x: Array) -> tuple[Array, NDArray[np.intp]]:
     return path, ends
 
 
-def normalised(record: Record, basis: Basis) -> tuple[Array, Array]:
-    """A test from rest, in shares of the peaks, at even steps of travel."""
-    x, y = np.append(0.0, record.x.values / basis.reach), np.append(np.nan, record.y.values / basis.y_peak)
-    return resample(x, y, min(length(x) / 2700, 0.02))
-
-
 @dataclass(frozen=True, eq=False)
 class Gated(Model):
     name: ClassVar[str] = "gated"
@@ -61,7 +55,7 @@ class Gated(Model):
         from analysis.models.gated_training import fit
 
         basis = Basis.of(records)
-        tests = [normalised(record, basis) for record in records]
+        tests = [normalised(r.x.values / basis.reach, r.y.values / basis.y_peak) for r in records]
         training.progress(0.0, "fitting classical laws")
         data, wear = lessons(tests, np.random.default_rng(training.seed))
         slopes = np.concatenate([np.diff(y) / np.diff(x) for x, y in tests])

@@ -19,9 +19,10 @@ _AIM_YIELDS = np.array([0.05, 0.16, 0.025])
 _PINCHES = np.array([0.0, 0.5, 0.85])
 """Of the peak-oriented unit springs: the share of the way to the earlier peak that they go slack."""
 
+_BEYOND = 0.3
 WEAR = len(_WORN)
 SLOW_INPUTS = 2 + WEAR
-INPUTS = SLOW_INPUTS + 4 + len(_YIELDS) + len(_PINCHES)
+INPUTS = SLOW_INPUTS + 7 + len(_YIELDS) + len(_PINCHES)
 
 
 class Memory(NamedTuple):
@@ -37,10 +38,14 @@ class Memory(NamedTuple):
     """The force of each peak-oriented unit spring."""
     crossing: Tensor
     """Where each of those starts to reload, by side."""
+    earlier: Tensor
+    """The peaks before the present excursion. They catch up as x turns back."""
+    repeats: Tensor
+    """Travel inside the peaks, by side, which a new peak wipes out."""
 
 
 def virgin(*shape: int) -> Memory:
-    sizes = (), (2,), _YIELDS.shape, _YIELDS.shape, _PINCHES.shape, (2, len(_PINCHES))
+    sizes = (), (2,), _YIELDS.shape, _YIELDS.shape, _PINCHES.shape, (2, len(_PINCHES)), (2,), (2,)
     return Memory(*(np.zeros(shape + size) for size in sizes))
 
 
@@ -55,13 +60,20 @@ def advance(memory: Memory, x: Tensor, xp: Any = np) -> Memory:
     stretch = between(memory.stretch + move, -_YIELDS, _YIELDS, xp)
     slip = memory.slip + xp.abs(memory.stretch + move - stretch)
 
+    earlier = xp.maximum(memory.earlier, peaks - xp.maximum(_BEYOND - 3 * (peaks - sided), 0.0))
+    gain = peaks - memory.peaks
+    worked = xp.maximum(sided - xp.maximum(sided - move * SIDES, 0.5 * memory.peaks), 0.0) - gain
+    repeats = (memory.repeats + xp.maximum(worked, 0.0) / (memory.peaks + 0.02)) * xp.exp(-gain / 0.03)
+
     sided, target = sided[..., None], xp.maximum(peaks[..., None], _AIM_YIELDS)
     taut = memory.crossing + _PINCHES * (target - _AIM_YIELDS - memory.crossing)
     bound = between((sided - taut) / xp.maximum(target - taut, _AIM_YIELDS), 0.0, 1.0, xp)
     aim = between(memory.aim + move / _AIM_YIELDS, -bound[..., 1, :], bound[..., 0, :], xp)
     pull = aim[..., None, :] * SIDES[:, None]
     released = (pull < 0) | ((pull == 0) & (sided < memory.crossing))
-    return Memory(x, peaks, stretch, slip, aim, xp.where(released, sided - pull * _AIM_YIELDS, memory.crossing))
+    return Memory(
+        x, peaks, stretch, slip, aim, xp.where(released, sided - pull * _AIM_YIELDS, memory.crossing), earlier, repeats
+    )
 
 
 def wear(memory: Memory) -> Tensor:
@@ -81,6 +93,9 @@ def inputs(memory: Memory, trained_wear: Tensor, xp: Any = np) -> Tensor:
         2 * between(x, -1.0, 1.0, xp),
         x / (xp.where(x > 0, own, other) + 0.02),
         1 / (1 + (own - x) / 0.1) ** 2,
+        (own - memory.earlier) / (own - memory.earlier + 0.02 + 0.1 * memory.earlier) * 2,
+        1 / (1 + xp.maximum(memory.earlier - x, 0) / (0.004 + 0.08 * memory.earlier)) ** 2 * 2,
+        2 * memory.repeats / (memory.repeats + 1),
     ]
     return xp.concatenate(
         [

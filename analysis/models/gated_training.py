@@ -30,6 +30,7 @@ HP = dict(
     k0=0.5,
     k1=0.05,
     blk=32,
+    off=(),
 )
 
 
@@ -79,6 +80,7 @@ def _loss(weights: Weights, data, key: Tensor) -> Tensor:
 def fit(lessons: Lessons, stiffness: float, seed: int, progress: Callable[[float], None]) -> Weights:
     rng = np.random.default_rng(seed)
     members, hidden, springs = HP["members"], HP["hidden"], HP["springs"]
+    lessons = lessons._replace(inputs=lessons.inputs * ~np.isin(np.arange(INPUTS), HP["off"]))
     start = Weights(
         [
             (HP["init"] * rng.normal(size=(members, INPUTS, hidden)), 0.3 * rng.normal(size=(members, 1, hidden))),
@@ -94,8 +96,13 @@ def fit(lessons: Lessons, stiffness: float, seed: int, progress: Callable[[float
     noise = rng.normal(size=((16384 + lessons.x.shape[1]) // HP["blk"], 1, INPUTS)) * np.where(
         np.arange(INPUTS) < SLOW_INPUTS, HP["noise"], HP["fn"]
     )
-    data = lessons, np.repeat(noise, HP["blk"], axis=0).astype(np.float32), {k: float(v) for k, v in HP.items()}
+    data = (
+        lessons,
+        np.repeat(noise, HP["blk"], axis=0).astype(np.float32),
+        {k: float(v) for k, v in HP.items() if k != "off"},
+    )
     fitted: Weights = descend(
         _loss, start, data, steps=HP["steps"], rate=HP["rate"], seed=seed, weight_decay=HP["wd"], progress=progress
     )
+    fitted.layers[0][0][:, list(HP["off"])] = 0
     return fitted

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.eurocode.springs import JointSprings
-from analysis.models.base import Array, Basis, Model, State, Training
+from analysis.models.base import Array, Basis, Model, State, Stepped, Training
 from analysis.models.catalogue import model_class
 from analysis.models.component import joint_of, peak_of
 from analysis.models.component_loading import Loading
@@ -120,23 +120,30 @@ class Hybrid(Model):
         notes = (*joint.loading.notes(), *joint.springs().notes, *outside(specimen, [each.specimen for each in seen]))
         model = Hybrid(self.basis, joint, self.learned)
         peak = float(np.abs(model.predict(np.array([self.basis.x_max, self.basis.x_min]))).max())
-        model.basis = replace(self.basis, y_peak=peak, notes=notes, x_origin=0.0)
+        model.basis = replace(self.basis, y_peak=peak, notes=notes, x_origin=0.0, frame=joint.loading.frame(specimen))
         return model
 
-    def initial_state(self) -> State:
+    def _virgin(self) -> State:
         return self._gated.virgin() if self._gated else Memory.virgin(self.law)
 
-    def step(self, state: State, rotation: float) -> tuple[State, float]:
+    def initial_state(self) -> Stepped:
+        return Stepped(self._virgin(), 0.0, self._virgin(), 0.0)
+
+    def _move(self, state: State, rotation: float) -> tuple[State, float]:
         for near in in_short_steps(state.point.rotation, np.array([rotation * self.levers.rotation_per_x]))[0]:
             state = self._gated.advance(state, near) if self._gated else advance(self.law, state, near, NUMPY)[0]
         return state, float(state.point.moment) / self.levers.moment_per_y
 
-    def tangent(self, state: State) -> float:
-        return float(state.point.tangent) * self.levers.rotation_per_x / self.levers.moment_per_y
+    def step(self, state: Stepped, rotation: float) -> tuple[Stepped, float]:
+        after, moment = self._move(state.after, rotation)
+        return (state if rotation == state.end else Stepped(state.after, state.end, after, rotation)), moment
+
+    def tangent(self, state: Stepped) -> float:
+        return state.slope(self._move, 1e-7 / self.levers.rotation_per_x)
 
     def _run(self, rotations: Array) -> Array:
         """The moment at the face and the slip, at each rotation of the connection."""
-        (path, own), state = in_short_steps(0.0, rotations), self.initial_state()
+        (path, own), state = in_short_steps(0.0, rotations), self._virgin()
         if not self._gated:
             return np.asarray(follow(advance, self.law, state, path)[own])
         rows = np.empty((len(path), 2))

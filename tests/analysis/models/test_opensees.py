@@ -1,0 +1,163 @@
+"""Exports, run in the real OpenSeesPy."""
+
+import runpy
+import shlex
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from analysis import Record, load, load_model, save_model, to_opensees, train
+from analysis.models import opensees_materials
+from analysis.models.springs import Springs
+from analysis.models.springs_law import Bank
+from daq import simulate_test
+from daq.setup.examples import FIXTURES
+from tests.analysis.models.bilinear import through
+from tests.analysis.models.test_contract import HISTORY, simulated
+
+try:
+    import openseespy.opensees as ops
+except (ImportError, RuntimeError):
+    pytest.skip("OpenSeesPy, or the BLAS that it needs, is not installed", allow_module_level=True)
+
+
+def response(history, tag=1):
+    ops.testUniaxialMaterial(tag)
+    return np.array([(ops.setStrain(float(x)), ops.getStress())[1] for x in history])
+
+
+def define(script):
+    ops.wipe()
+    exec(script)
+
+
+@cache
+def springs():
+    return train(Record.of(simulated().x.values, simulated().y.values, "rad", "kN m"), "springs")
+
+
+@given(st.lists(st.floats(-0.029, 0.029), min_size=1, max_size=12), st.sampled_from([0.0005, 0.004, 0.1]))
+def test_every_candidate_spring_is_the_material_that_it_names(corners, step):
+    bank = Bank.candidates()
+    weights = np.random.default_rng(0).uniform(0.001, 0.01, sum(map(len, bank)))
+    model = Springs(springs().basis, bank, weights, 0.0)
+    # Until it has turned back once on each side, Hysteretic takes a step across zero as one along its backbone.
+    history = np.concatenate([[2e-6, 1e-6, -2e-6, -1e-6], through(np.round(corners, 5), step)])
+    lines = opensees_materials.commands(opensees_materials.of_springs(model, 1, 1), 9, 1.0)
+    define(opensees_materials.script("py", [], lines))
+    np.testing.assert_allclose(response(history, 9), model.predict(history), atol=1e-6 * model.basis.y_peak)
+
+
+def test_the_command_writes_both_languages_with_units_error_and_limit(cli, tmp_path):
+    save_model(model := springs(), tmp_path / "joint.model")
+    result = cli("export", tmp_path / "joint.model", "--to", "opensees", "--units", "N mm", "--tag", 7)
+    assert result.code == 0 and "RIGID members" in result.err and "RMSE" in result.err
+    ops.wipe()
+    runpy.run_path(tmp_path / "joint_opensees.py")
+    from_python = response(HISTORY, 7)
+    np.testing.assert_allclose(from_python / 1e6, model.predict(HISTORY), atol=1e-3 * model.basis.y_peak)
+    assert response([0.029, 0.032, 0.02], 7)[1:].tolist() == [0, 0]
+
+    def value(word):
+        return word if word[-1].isalpha() or word == "Steel01" else int(word) if word.isdigit() else float(word)
+
+    ops.wipe()
+    tcl = (tmp_path / "joint_opensees.tcl").read_text()
+    for words in filter(None, (shlex.split(line, comments=True) for line in tcl.splitlines())):
+        getattr(ops, words[0])(*map(value, words[1:]))
+    assert "action in N mm" in tcl and response(HISTORY, 7).tolist() == from_python.tolist()
+
+
+def test_a_name_cannot_become_code(tmp_path):
+    x, y = simulated().columns[:2]
+    named = type(x)("x\\\nimport os; [exec rm] {$a}", "rad", x.values)
+    spring = to_opensees(train(Record("file", (named, y), 0, 1), "springs"))
+    for language in ("tcl", "py"):
+        lines = [line for line in spring.script(language).splitlines() if "import os" in line]
+        assert lines and all(line.startswith("#") and not set(line) & set("\\[]{}$") for line in lines)
+
+
+def test_a_component_model_with_no_slip_is_exact(cli, tmp_path):
+    joint = FIXTURES / "joints" / "end-plate-a.toml"
+    assert cli("train", "--model", "component", "--joint", joint, "--out", tmp_path / "m").code == 0
+    assert cli("export", tmp_path / "m", "--to", "opensees", "--out", tmp_path / "m.py").code == 0
+    define((tmp_path / "m.py").read_text())
+    model = load_model(tmp_path / "m")
+    np.testing.assert_allclose(response(HISTORY), model.predict(HISTORY), atol=1e-6 * model.basis.y_peak)
+
+
+def member(number, start, end, section):
+    ops.element("elasticBeamColumn", number, start, end, section.area, section.E, section.inertia, 1)
+
+
+def begin(script, nodes):
+    define(script)
+    ops.model("basic", "-ndm", 2, "-ndf", 3)
+    ops.geomTransf("Linear", 1)
+    for number, place in enumerate(nodes, 1):
+        ops.node(number, *map(float, place))
+    ops.constraints("Transformation")
+    ops.system("BandGeneral")
+    ops.numberer("RCM")
+    ops.test("NormDispIncr", 1e-7, 50)
+
+
+def joint(number, column, beam):
+    ops.element("zeroLength", number, column, beam, "-mat", 1, "-dir", 6)
+    ops.equalDOF(column, beam, 1, 2)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return load(simulate_test(tmp_path_factory.mktemp("runs"), protocol=FIXTURES / "protocols" / "short.toml"))
+
+
+@pytest.mark.parametrize(("name", "most"), [("springs", 0.05), ("gated", 0.05), ("component", 0.15)])
+def test_a_model_of_the_set_up_gives_back_the_measured_force(run, name, most):
+    spring = to_opensees(train(run, name), units="N mm")
+    begin(spring.script("py"), [(0, -1000), (0, 0), (0, 1000), (0, 0), (1500, 0)])
+    ops.fix(1, 1, 1, 0)
+    ops.fix(3, 1, 1, 0)
+    member(1, 1, 2, run.specimen.column)
+    member(2, 2, 3, run.specimen.column)
+    member(3, 4, 5, run.specimen.beam)
+    joint(4, 2, 4)
+    ops.timeSeries("Linear", 1)
+    ops.pattern("Plain", 1, 1)
+    ops.sp(5, 2, 1.0)
+    ops.algorithm("NewtonLineSearch")
+    forces, measured = [], run.get("Load").values[::10]
+    for travel in 1500 * run.x.values[::10]:
+        ops.integrator("LoadControl", float(travel) - ops.getTime())
+        ops.analysis("Static", "-noWarnings")
+        assert ops.analyze(1) == 0
+        ops.reactions()
+        forces.append(ops.nodeReaction(5, 2) / 1000)
+    assert np.sqrt(np.mean((forces - measured) ** 2)) < most * measured.max()
+
+
+def test_a_portal_frame_rides_out_a_ground_motion(run):
+    spring = to_opensees(train(run, "springs"), units="N mm")
+    begin(spring.script("py"), [(0, 0), (0, 3000), (5000, 0), (5000, 3000), (0, 3000), (5000, 3000)])
+    for base, top, end in ((1, 2, 5), (3, 4, 6)):
+        ops.fix(base, 1, 1, 0)
+        ops.mass(top, 15.0, 0.0, 0.0)
+        member(base, base, top, run.specimen.column)
+        joint(top, top, end)
+    member(5, 5, 6, run.specimen.beam)
+    time = np.arange(1500) * 0.01
+    shaking = np.random.default_rng(1).normal(size=len(time)) * 3000 * (time / 3) * np.exp(1 - time / 3)
+    ops.timeSeries("Path", 1, "-dt", 0.01, "-values", *shaking.tolist())
+    ops.pattern("UniformExcitation", 1, 1, "-accel", 1)
+    ops.rayleigh(0.3, 0, 0, 0)
+    ops.algorithm("NewtonLineSearch")
+    ops.integrator("Newmark", 0.5, 0.25)
+    ops.analysis("Transient")
+    rotations = []
+    for _ in time:
+        assert ops.analyze(1, 0.01) == 0
+        rotations.append(ops.nodeDisp(5, 3) - ops.nodeDisp(2, 3))
+    assert 0.005 < np.abs(rotations).max() < spring.limit  # Well past slip.
