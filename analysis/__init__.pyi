@@ -16,3 +16,6 @@ from .readers.sources import read as read
 from .record import Column as Column
 from .record import Record as Record
 from .report.page import write_report as write_report
+from .scf.formulas import efthymiou as efthymiou
+from .scf.geometry import YJoint as YJoint
+from .scf.models import load_scf_model as load_scf_model

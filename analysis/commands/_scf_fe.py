@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from analysis.commands._models import check_figure
+from analysis.commands._scf_options import Alpha, Beta, Gamma, Plot, Tau, Theta
 from analysis.commands._source import positive_quantity
-from daq.commands._output import JsonFlag, print_json, progress, remark, say
+from daq.commands._output import JsonFlag, print_json, print_table, progress, remark, say
 from daq.errors import UserError
 
 if TYPE_CHECKING:
@@ -53,8 +55,50 @@ def _ranges(given: list[str]) -> Ranges:
     return ranges
 
 
-def solve() -> None:
-    """Soon."""
+def solve(
+    alpha: Alpha,
+    beta: Beta,
+    gamma: Gamma,
+    tau: Tau,
+    theta: Theta,
+    load: LoadOption = "tension",
+    core: CoreOption = "filled",
+    friction: Friction = 0.0,
+    concrete_modulus: Modulus = "34.5 GPa",
+    mesh: MeshOption = "standard",
+    plot: Plot = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Solve one joint by finite elements."""
+    import numpy as np
+
+    from analysis.scf.fe_mesh import SolveError
+    from analysis.scf.fe_settings import Load, require_ngsolve
+    from analysis.scf.geometry import YJoint
+
+    check_figure(plot)
+    joint, settings = YJoint(alpha, beta, gamma, tau, theta), _settings(core, friction, concrete_modulus, mesh)
+    require_ngsolve()
+    with progress("Solving"):
+        from analysis.scf.fe_model import JointModel
+
+        try:
+            solution = JointModel(joint, settings).solve(Load(load))
+        except SolveError as error:
+            raise UserError(f"This joint cannot be solved: {error}.") from None
+    source, scfs = f"finite elements, {core} chord, {load} (not a test)", np.array([solution.chord, solution.brace]).T
+    shown = slice(None) if load == "out-of-plane" else solution.phi <= 180
+    if plot:
+        from analysis.report.scf import distribution_figure
+        from analysis.report.style import save
+
+        save(distribution_figure(joint, solution.phi[shown], scfs[shown], source, "plane" not in load), plot)
+    if as_json:
+        print_json(vars(solution) | {"source": source})
+        return
+    print_table(("phi", "chord", "brace"), np.column_stack([solution.phi, scfs.round(2)])[shown].tolist())
+    lifted = f" The steel has lifted off {solution.lifted:.0%} of the concrete." if core == "filled" else ""
+    remark(f"From {source}, {solution.unknowns:,} unknowns.{lifted}")
 
 
 def sweep(

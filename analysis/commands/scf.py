@@ -2,11 +2,13 @@
 
 import typer
 
+from analysis.commands._scf_design import fatigue, formula, gauges
 from analysis.commands._scf_fe import solve, sweep
+from analysis.commands._scf_model import evaluate, predict, train
 
 
 def register(app: typer.Typer) -> None:
     scf = typer.Typer(help="Stress concentration and fatigue of hollow and concrete-filled tubular Y-joints.")
-    for command in (solve, sweep):
+    for command in (predict, formula, fatigue, gauges, solve, sweep, train, evaluate):
         scf.command()(command)
     app.add_typer(scf, name="scf")

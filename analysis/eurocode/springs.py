@@ -78,6 +78,7 @@ class Slip:
     """The free slip each way of bolts that are centred in their holes."""
     bearing: Curve
     bearing_moment: float
+    """At which the holes of the weaker ply lengthen. Bolts in shear break rather than yield, so they do not set it."""
     diameter: float
     """The rotation at which both plates have moved by one bolt's diameter."""
 
@@ -140,7 +141,7 @@ class JointSprings:
             return None
         parts = lap_parts(self.joint)
         flange = [self._spring(part, z, part.resistance * z / 1e3, rigid=False) for part in parts]
-        strength = weakest(parts).resistance * z / 1e3
+        strength = weakest([part for part in parts if part.symbol != "bs"]).resistance * z / 1e3
         return Slip(
             force * z / 1e3, 2 * bolts.clearance / z, Curve.series(2 * flange), strength, 2 * bolts.diameter / z
         )

@@ -41,6 +41,7 @@ OFFSET = FACTORS.stop
 """How far the bolts of one specimen start from the middle of their holes, in clearances."""
 GROUPS = ("panel", "connection", "hinge")
 _SLIDERS = 16
+WIDE = [0.03, 0.1, 1, 1]
 
 
 def first_guess(seed: int) -> tuple[Array, Array]:
@@ -50,14 +51,15 @@ def first_guess(seed: int) -> tuple[Array, Array]:
     guess = [
         [0.5, 0.3, 0.1, 0.02, 0.02, 0.02],
         bearing,
-        hidden.ravel(),
+        (hidden * np.array([[1], [WIDE[2]], [WIDE[2]]])).ravel(),
         np.zeros(_HIDDEN),
         output.ravel(),
         np.zeros(11),
     ]
     spread = [
-        np.full(_SIZES, 0.3),
-        np.full(NETWORK.stop - NETWORK.start, 0.7),
+        np.where(_FRICTION > 0.5, WIDE[0], 0.3),
+        np.full(len(_GAPS), WIDE[1]),
+        0.7 * np.repeat([1, WIDE[2], WIDE[2], 1, 1, WIDE[3], WIDE[3]], _HIDDEN),
         [0.2] * 4,
         [0.5] * 3,
         [0.2, 0.5, 0.5, 0.5],

@@ -29,8 +29,10 @@ from analysis.models.hybrid_spring import MAX_STEP, OFFSET, Design, Law, first_g
 _BLOCK = 512
 """Tests are padded to a multiple of this many steps, so that they share compiled code."""
 _DIRECTIONS = 12
-_CAUTION = 0.002
-"""A parameter that strays by its plausible spread costs as much as this error, as a share of the peak."""
+_CAUTION = 0.2
+"""A parameter that strays by its plausible spread costs as much as this share of the error that is left."""
+_LEAST_ERROR = 0.01
+_RELAXATIONS = (1.0, 0.5, 0.25, 0.0)
 _OUTLIER = 0.05
 """Errors past this share of the peak, as after a fracture, count less than their square."""
 
@@ -97,7 +99,7 @@ class Learner:
         """Least squares on the `free` parameters, each held lightly to its first guess."""
         pairs = list(enumerate(zip(self.tests, targets, strict=True)))
         counts = [max(np.count_nonzero(target.weights), 1) * len(pairs) for target in targets]
-        hold = _CAUTION / self.spread[free]
+        hold = _CAUTION * max(self.forward(0, 0).error, _LEAST_ERROR) / self.spread[free]
 
         def whole(trial: Array) -> Array:
             parameters = self.parameters.copy()
@@ -145,6 +147,15 @@ class Learner:
         targets = [Target(t.rotations, np.nan_to_num(t.moments), 1.0 * np.isfinite(t.moments)) for t in self.tests]
         self.fit(forward_moments, targets, free, iterations)
 
+    def take_cases(self, database: Sequence[Cases], epochs: int) -> None:
+        """Retrain, and go as far towards the result as helps the forward analysis. Undamped, the passes oscillate."""
+        before, errors = self.parameters, []
+        self.fit_cases(database, epochs)
+        trials = [before + share * (self.parameters - before) for share in _RELAXATIONS]
+        for self.parameters in trials:
+            errors.append(self.forward(0, 0).error)
+        self.parameters = trials[int(np.argmin(errors))]
+
     def pretrain(self, epochs: int) -> None:
         """On a spring that is linear-elastic up to the test's peak."""
         database = []
@@ -160,8 +171,8 @@ class Learner:
     def collect(self, references: Sequence[Array], schedule: Schedule) -> list[Cases]:
         database = []
         for number, (test, moments) in enumerate(zip(self.tests, references, strict=True)):
-            bounds = (share * test.elastic_stiffness for share in (schedule.stiff_min, schedule.stiff_max))
-            rules = Rules(*bounds, schedule.cycles, 0.02 * test.peak, 0.002 * test.reach)
+            least, most = (share * test.elastic_stiffness for share in (schedule.stiff_min, schedule.stiff_max))
+            rules = Rules(least, most, schedule.cycles, 0.02 * test.peak, 0.002 * test.reach)
             parameters = self.parameters[self.own(number)]
             database.append(jax.device_get(self_learning_pass(parameters, test.design, test.rotations, moments, rules)))
         return database
@@ -202,21 +213,19 @@ def self_learn(
         learner.pretrain(schedule.epochs)
         passes, references = [learner.forward(0, 0)], [test.moments for test in tests]
         for stage in (1, 2):
-            measured, best = sum(int(np.isfinite(moments).sum()) for moments in references), []
+            measured = sum(int(np.isfinite(moments).sum()) for moments in references)
             for number in range(1, schedule.passes + 1):
                 progress(len(passes) / total, f"stage {stage}, pass {number}, error {passes[-1].error:.1%}")
                 database = learner.collect(references, schedule)
-                learner.fit_cases(database, schedule.epochs)
+                learner.take_cases(database, schedule.epochs)
                 learner.fit_forward(learner.factors, 2)
                 cases = sum(int(np.count_nonzero(cases.converged)) for cases in database)
                 passes.append(learner.forward(stage, number, cases, measured - cases))
-                best.append((passes[-1].error, learner.parameters, database))
-                best = [min(best, key=lambda kept: kept[0])]
-            _, learner.parameters, database = best[0]
             references = [np.where(cases.weight > 0, cases.moment, np.nan) for cases in database]
             learner.tests = list(tests)
         if schedule.refine:
             progress(len(passes) / total, "refining on the forward analysis")
-            learner.fit_forward(learner.every, schedule.refine)
+            for _ in range(2):  # The hold on the parameters eases as the error falls.
+                learner.fit_forward(learner.every, -(-schedule.refine // 2))
             passes.append(learner.forward(3, 0))
         return learner.parameters, passes, learner.collect([test.moments for test in tests], schedule)

@@ -124,10 +124,11 @@ class Sweep:
                 job.cancel()
 
     def text(self) -> str:
-        joints = max([self.plan.joints, *self.rows, *self.failures])
+        plan = self.plan
+        joints = max([plan.joints, *self.rows, *self.failures])
         header = {
             FORMAT: VERSION,
-            "source": f"jointlab's finite-element model, {self.plan.settings.core} chord, {self.plan.load} (not a test)",
+            "source": f"jointlab's finite-element model, {plan.settings.core} chord, {plan.load} (not a test)",
             "command": f"jointlab scf sweep --joints {joints} {self.plan.options}",
         } | {f"failed {number}": why for number, why in sorted(self.failures.items())}
         lines = [*(f"# {key}: {value}" for key, value in header.items()), ",".join(("joint", *COLUMNS))]

@@ -65,7 +65,8 @@ class Link:
         self.pointer.write_text(str(self._folder), "utf-8")
         self._alive = FileLock(self._folder / "alive")
         self._alive.acquire()
-        threading.Thread(target=self._accept, daemon=True).start()
+        self._acceptor = threading.Thread(target=self._accept, daemon=True)
+        self._acceptor.start()
 
     def _accept(self) -> None:
         with contextlib.suppress(FileNotFoundError), self._listener:
@@ -174,5 +175,6 @@ class Link:
             peer.outbox.put(_message("bye", error))
             peer.outbox.put(None)
             peer.writer.join(1.0)
+        self._acceptor.join(1.0)
         self._alive.release()
         shutil.rmtree(self._folder, ignore_errors=True)
