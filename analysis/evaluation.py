@@ -127,7 +127,7 @@ class Evaluation:
         return *first, f"RMSE ({unit})" if unit else "RMSE", "RMSE % of peak", "MAPE %"
 
     def _headline(self) -> Table:
-        rows = [
+        rows: list[tuple[str | float, ...]] = [
             (result.model, data, *_cells(scored))
             for result in self.results
             for data, scored in (("held out", result.held_out), ("training", result.training))
@@ -152,7 +152,7 @@ class Evaluation:
         tried = [(result.model, result.one_step) for result in self.results if result.one_step]
         guesses = [(name, test, test.predicted) for name, test in tried]
         guesses += [("repeat the last value", test, test.previous) for _, test in tried[:1]]
-        rows = [
+        rows: list[tuple[str | float, ...]] = [
             (name, data, *_cells(one_step_score(test, guess, held_out))[:3])
             for name, test, guess in guesses
             for data, held_out in (("held out", True), ("training", False))

@@ -147,7 +147,7 @@ def simulated_designs() -> None:
     print(f"Error on that record, by pass: {model.summary()['error_by_pass_percent']}")
 
     others = [simulated(Specimen.read(SPECIMEN.with_stem(f"flange-plate-{name}"))) for name in ("light", "heavy")]
-    rivals, records = Rivals([example, *others]), list(map(simulated, random_designs(10, seed=1)))
+    rivals, records = Rivals([example, *others]), list(map(simulated, random_designs(10, seed=7)))
     heading("Ten simulated designs, trained on the three example specimens; target 5 %, and half of the next two")
     table = np.array([rivals.errors(record) for record in records])
     for record, errors in zip(records, table, strict=True):

@@ -1,7 +1,7 @@
 """`jointlab joint`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -23,7 +23,7 @@ def joint(
 
     specimen = Specimen.read(file)
     result = assess(specimen, measured=measured, tension="bottom" if sagging else "top", source=str(file))
-    summary = summarise(result) | {"strengths": "measured" if measured else "nominal"}
+    summary: dict[str, Any] = summarise(result) | {"strengths": "measured" if measured else "nominal"}
     for note in result.notes:
         remark(note)
     if as_json:

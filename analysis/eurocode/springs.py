@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.eurocode.assessment import Assessment, assess
-from analysis.eurocode.flanges import LAP_SYMBOLS, lap_parts, slip_resistance
+from analysis.eurocode.flanges import LAP_SYMBOLS, lap_parts
 from analysis.eurocode.parts import Part, Row, weakest
 from daq.setup.joint import Springs
 from daq.setup.specimen import Specimen
@@ -136,12 +136,17 @@ class JointSprings:
         return trilinear(beam.E * beam.inertia / beam.h / 1e6, beam.plastic_moment, ultimate, shape, rigid=True)
 
     def _slip(self) -> Slip | None:
-        force, bolts, z = slip_resistance(self.joint), self.joint.details.shear_bolts, self.joint.z
-        if force is None or bolts is None:
+        """The code's factors for large holes and for safety are margins, so a test is predicted without them."""
+        bolts, z = self.joint.details.shear_bolts, self.joint.z
+        if bolts is None:
             return None
         parts = lap_parts(self.joint)
         flange = [self._spring(part, z, part.resistance * z / 1e3, rigid=False) for part in parts]
         strength = weakest([part for part in parts if part.symbol != "bs"]).resistance * z / 1e3
         return Slip(
-            force * z / 1e3, 2 * bolts.clearance / z, Curve.series(2 * flange), strength, 2 * bolts.diameter / z
+            bolts.slip_force * z / 1e3,
+            2 * bolts.clearance / z,
+            Curve.series(2 * flange),
+            strength,
+            2 * bolts.diameter / z,
         )

@@ -104,7 +104,7 @@ def _disturbances(x: Array, y: Array, points: Rows) -> Mask:
 
 
 def _pace(leg: Array) -> float:
-    """The distance that a leg covers in a sample while it moves: the median of its fifths, which a hold leaves alone."""
+    """The distance that a moving leg covers in a sample: the median of its fifths, which a hold leaves alone."""
     covered = np.maximum.accumulate((leg - leg[0]) * np.sign(leg[-1] - leg[0]))
     times = np.interp(np.linspace(0, covered[-1], 6), covered, np.arange(len(leg)))
     return float(covered[-1] / 5 / max(np.median(np.diff(times)), 1e-9))

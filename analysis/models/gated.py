@@ -21,6 +21,8 @@ _STRIDE = 0.02
 """A longer step, as a share of the peak x, is walked in strides, so that no dip in a strength is jumped."""
 _STRIDES = 150
 _PROBE = 1e-7
+_COVERED = 0.88
+"""The band holds this share of the points that the first part of training did not see."""
 
 
 class GatedState(NamedTuple):
@@ -30,9 +32,16 @@ class GatedState(NamedTuple):
     direction: float
 
 
+def _widening(moment: Array) -> Array:
+    """Misses grow with the moment, here a share of its peak."""
+    return 1 + 5 * np.abs(moment)
+
+
 def _strides(start: float, x: Array) -> tuple[Array, NDArray[np.intp]]:
     """The history with its long steps divided, and where its own points lie in that."""
     moves = np.diff(x, prepend=start)
+    if np.abs(moves).max() <= _STRIDE:
+        return x, np.arange(len(x))
     counts = np.clip(np.ceil(np.abs(moves) / _STRIDE), 1, _STRIDES).astype(np.intp)
     ends = np.cumsum(counts) - 1
     taken = np.arange(ends[-1] + 1) - np.repeat(ends - counts, counts)
@@ -48,10 +57,12 @@ class Gated(Model):
     weights: Weights
     wear: Array
     """The most wear that training saw."""
+    scatter: float = 0.0
+    """The band's half-width at zero moment, as a share of the peak."""
 
     @classmethod
     def train(cls, records: Sequence[Record], training: Training) -> Self:
-        from analysis.models.gated_lessons import lessons
+        from analysis.models.gated_lessons import lessons, spared
         from analysis.models.gated_training import fit
 
         basis = Basis.of(records)
@@ -60,7 +71,13 @@ class Gated(Model):
         data, wear = lessons(tests, np.random.default_rng(training.seed))
         slopes = np.concatenate([np.diff(y) / np.diff(x) for x, y in tests])
         stiffness = float(np.percentile(np.append(np.abs(slopes[np.isfinite(slopes)]), 1.0), 95))
-        return cls(basis, fit(data, stiffness, training.seed, training.part(0.25, 0.75).stage("training")), wear)
+        draft, weights = fit(data, stiffness, training.part(0.25, 0.75))
+        found = np.concatenate([cls(basis, draft, wear).predict(x * basis.reach) for x, _ in tests]) / basis.y_peak
+        misses = np.abs(found - np.concatenate([y for _, y in tests])) / _widening(found)
+        unseen = misses[np.concatenate([spared(x) for x, _ in tests]) & np.isfinite(misses)]
+        # A short test spares too little, and then twice its own misses serve.
+        scatter = np.nanquantile(unseen if len(unseen) > 0.03 * len(misses) else 2 * misses, _COVERED)
+        return cls(basis, weights, wear, float(scatter))
 
     def initial_state(self) -> GatedState:
         return GatedState(gated_memory.virgin(), np.zeros(self.weights.log_stiffness.shape), 0.0, 1.0)
@@ -91,10 +108,26 @@ class Gated(Model):
         path, ends = _strides(0.0, rotation / self.basis.reach)
         return run(self.weights, self.wear, path)[ends] * self.basis.y_peak
 
+    def band(self, rotation: Array, moment: Array) -> Array:
+        """From the first step past the trained range on, it also grows by half the peak for each further reach."""
+        basis = self.basis
+        beyond = np.maximum.accumulate(np.maximum(np.maximum(rotation - basis.x_max, basis.x_min - rotation), 0))
+        return np.asarray(basis.y_peak * (self.scatter * _widening(moment / basis.y_peak) + beyond / basis.reach / 2))
+
     def pack(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         layers, log_stiffness, elastic = self.weights
-        return {}, {**pack_layers(layers), "log_stiffness": log_stiffness, "elastic": elastic, "wear": self.wear}
+        return {"scatter": self.scatter}, {
+            **pack_layers(layers),
+            "log_stiffness": log_stiffness,
+            "elastic": elastic,
+            "wear": self.wear,
+        }
 
     @classmethod
     def unpack(cls, basis: Basis, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Self:
-        return cls(basis, Weights(unpack_layers(arrays), arrays["log_stiffness"], arrays["elastic"]), arrays["wear"])
+        return cls(
+            basis,
+            Weights(unpack_layers(arrays), arrays["log_stiffness"], arrays["elastic"]),
+            arrays["wear"],
+            float(settings["scatter"]),
+        )

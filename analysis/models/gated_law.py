@@ -28,9 +28,12 @@ class Weights(NamedTuple):
 
 def strengths(weights: Weights, inputs: Tensor, xp: Any = np) -> Tensor:
     """By step, side, member and spring, for inputs by step, side and input."""
-    raw = forward(weights.layers, inputs.reshape(-1, inputs.shape[-1]), xp=xp)
-    positive = 0.05 * (raw + xp.sqrt(raw * raw + 1))
-    return xp.moveaxis(positive, 0, 1).reshape(len(inputs), 2, *weights.log_stiffness.shape)
+    (first, offsets), (second, biases) = weights.layers
+    # The members as one wide network, which runs in half the time of several narrow ones.
+    apart = second[:, :, None, :] * np.eye(len(second), dtype=second.dtype)[:, None, :, None]
+    wide = [(xp.hstack(list(first)), offsets.ravel()), (apart.reshape(offsets.size, -1), biases.ravel())]
+    raw = forward(wide, inputs.reshape(-1, inputs.shape[-1]), xp=xp)
+    return (0.05 * (raw + xp.sqrt(raw * raw + 1))).reshape(len(inputs), 2, *weights.log_stiffness.shape)
 
 
 def yielded(forces: Tensor, loading: Tensor, strength: Tensor, xp: Any = np) -> Tensor:

@@ -1,10 +1,12 @@
-"""The training data of the gated model: the tests, and irregular histories answered by classical laws fitted to them."""
+"""The gated model's training data: the tests, and irregular histories answered by classical laws fitted to them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from analysis.learning.network import Tensor
 from analysis.learning.travel import reversals
 from analysis.models import gated_memory
 from analysis.models.base import Array
@@ -15,17 +17,19 @@ THINNING = 3
 """A lesson holds every third point of the tests, and all their reversals."""
 _LESSONS = 48
 _IRREGULAR_POINTS = 300
-_IRREGULAR_WEIGHT = 0.15
+_IRREGULAR_WEIGHT = 0.1
 
 
 class Lessons(NamedTuple):
     """By lesson and row. A lesson is several histories end to end, each after a row that is not `live`."""
 
-    x: Array
-    inputs: Array
-    y: Array
-    weight: Array
-    live: Array
+    x: Tensor
+    inputs: Tensor
+    y: Tensor
+    weight: Tensor
+    live: Tensor
+    spared: Tensor
+    """Rows that the first part of training does without."""
 
 
 def remembered(paths: Sequence[Array]) -> list[Memory]:
@@ -38,16 +42,23 @@ def remembered(paths: Sequence[Array]) -> list[Memory]:
     return [Memory(*(field[number, : len(path)] for field in stacked)) for number, path in enumerate(paths)]
 
 
-def thinned(x: Array, phase: int = 0) -> Array:
+def thinned(x: Array, phase: int = 0) -> NDArray[np.intp]:
     return np.union1d(reversals(x, 0.0), np.arange(phase, len(x), THINNING))
+
+
+def spared(x: Array) -> NDArray[np.bool_]:
+    """Every fifth cycle of a test, but never its last. The misses there show how far to trust the model."""
+    turns = reversals(x, 0.0)
+    cycle = np.searchsorted(turns, np.arange(len(x))) // 2
+    return np.asarray((cycle % 5 == 2) & (cycle < cycle[-1] - 1))
 
 
 def irregular(rng: np.random.Generator, low: float, high: float) -> Array:
     """Swings of random size about a wandering centre, growing and dying away, from rest."""
-    count = rng.integers(6, 36)
+    count = rng.integers(6, 50)
     time = (np.arange(count) + 1) / count
-    envelope = np.exp(-(((time - rng.uniform(-0.2, 0.8)) / rng.uniform(0.3, 1.0)) ** 2))
-    swings = envelope * rng.uniform(0.15, 1, count) * (-1.0) ** np.arange(count)
+    envelope = np.exp(-(((time - rng.uniform(-0.2, 0.7)) / rng.uniform(0.2, 0.8)) ** 2))
+    swings = envelope * rng.uniform(rng.uniform(0.1, 0.8), 1, count) * (-1.0) ** np.arange(count)
     centre = rng.uniform(0, 1) * envelope if rng.random() < 0.4 else 0.08 * rng.normal(size=count).cumsum()
     turns = (swings + centre) * rng.choice([-1, 1])
     turns = np.append(0.0, np.clip(turns * rng.uniform(0.4, 1.15) / np.abs(turns).max(), low, high))
@@ -65,9 +76,10 @@ def lessons(tests: Sequence[tuple[Array, Array]], rng: np.random.Generator) -> t
     wear = np.max([gated_memory.wear(memory)[-1] for memory in memories[: len(tests)]], axis=0)
     inputs = [gated_memory.inputs(memory, wear).astype(np.float32) for memory in memories]
 
-    def part(number: int, x: Array, y: Array, rows: Array, weight: float) -> Lessons:
+    def part(number: int, x: Array, y: Array, rows: NDArray[np.intp], weight: float) -> Lessons:
         known = np.isfinite(y[rows])
-        return Lessons(x[rows], inputs[number][rows], np.nan_to_num(y[rows]), weight * known, np.sign(rows))
+        kept_back = spared(x)[rows] & (number < len(tests))
+        return Lessons(x[rows], inputs[number][rows], np.nan_to_num(y[rows]), weight * known, np.sign(rows), kept_back)
 
     measured = sum(np.isfinite(y).sum() for _, y in tests) / THINNING
     measurements = [

@@ -10,8 +10,9 @@ import numpy as np
 
 from analysis.learning.network import Tensor
 
-SIDES = np.array([1.0, -1.0])
-_YIELDS = np.array([0.015, 0.037, 0.12, 0.27, 0.4, 0.6])
+SIDES = np.array([1, -1], dtype=np.float32)
+"""In single precision, so that it widens nothing that it multiplies."""
+_YIELDS = np.array([0.015, 0.037, 0.12, 0.27, 0.4, 0.6], dtype=np.float32)
 """Of the elastic-plastic unit springs."""
 _WORN = [0, 2, 4]
 """The unit springs whose cumulative slip measures wear."""
@@ -20,6 +21,8 @@ _PINCHES = np.array([0.0, 0.5, 0.85])
 """Of the peak-oriented unit springs: the share of the way to the earlier peak that they go slack."""
 
 _BEYOND = 0.3
+"""The most that `earlier` lags behind a peak."""
+
 WEAR = len(_WORN)
 SLOW_INPUTS = 2 + WEAR
 INPUTS = SLOW_INPUTS + 7 + len(_YIELDS) + len(_PINCHES)

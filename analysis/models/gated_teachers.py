@@ -158,7 +158,7 @@ class Slipping(Law):
         room[:, :1] = np.maximum(hole - plastic[:, :1], 0)
 
         def flow(y: Array) -> Array:
-            return np.clip((y[:, :, None] - starts[:, None]) * self.compliance[:, None], 0, room[:, None])
+            return np.asarray(np.clip((y[:, :, None] - starts[:, None]) * self.compliance[:, None], 0, room[:, None]))
 
         # x is piecewise linear in y, so its corners give the inverse exactly.
         corners = np.sort(np.hstack([y0, starts, starts[:, :1] + room[:, :1] / p["slipping"], y0 + 200]))

@@ -1,37 +1,25 @@
 """Fit the gated law's committee to its lessons. Importing this imports JAX."""
 
-from collections.abc import Callable
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from analysis.learning.network import Tensor
 from analysis.learning.training import descend
+from analysis.models.base import Training
 from analysis.models.gated_law import KNOTS, Weights, moments, strengths, yielded
 from analysis.models.gated_lessons import Lessons
 from analysis.models.gated_memory import INPUTS, SLOW_INPUTS
 
-HP = dict(
-    members=3,
-    hidden=16,
-    springs=6,
-    steps=1000,
-    rate=0.03,
-    wd=0.01,
-    noise=0.1,
-    l1=5e-4,
-    hub=0.02,
-    two=0,
-    init=0.3,
-    fn=0.0,
-    l1s=0.0,
-    l3=0.0,
-    k0=0.5,
-    k1=0.05,
-    blk=32,
-    off=(),
-)
+MEMBERS, HIDDEN, SPRINGS = 6, 8, 6
+_STEPS, _RATE, _WEIGHT_DECAY = (400, 700), 0.1, 0.01
+_TOGETHER = 0.6
+"""How far a member is judged by the committee's miss rather than its own. Alone they underfit; as one they overfit."""
+_SMOOTHING = 0.01
+"""The loss is quadratic below this miss and linear above it."""
+_SPARSITY = 2e-4
+_NOISE, _NOISE_ROWS = 0.2, 8
+"""On the slow inputs, so that single cycles are not learned by heart; and for how many rows one draw lasts."""
 
 
 @jax.custom_vjp
@@ -60,49 +48,43 @@ def _forces_backward(at_strength: Tensor, slope: Tensor) -> tuple[Tensor, Tensor
 _forces.defvjp(_forces_forward, _forces_backward)
 
 
-def _loss(weights: Weights, data, key: Tensor) -> Tensor:
-    lessons, noise, hp = data
+def _loss(weights: Weights, data: tuple[Lessons, Tensor], key: Tensor) -> Tensor:
+    lessons, noise = data
     draw = jax.random.bits(key, (2,))
-    x, inputs, y, weight, live = (field[draw[0] % len(field)] for field in lessons)
+    x, inputs, y, weight, live, _ = (field[draw[0] % len(field)] for field in lessons)
     inputs += jax.lax.dynamic_slice_in_dim(noise, draw[1] % (len(noise) - len(x)), len(x))
     loading = jnp.diff(x, prepend=0.0)[:, None, None] * jnp.exp(weights.log_stiffness)
     forces = _forces(loading, strengths(weights, inputs, jnp) * live[:, None, None, None])
     miss = moments(weights, forces, x, jnp) - y[:, None]
+    miss += _TOGETHER * (miss.mean(axis=1, keepdims=True) - miss)
     reliance = jnp.sqrt((weights.layers[0][0] ** 2).sum(axis=-1) + 1e-6)
-    return (
-        (weight @ jnp.sqrt(miss**2 + hp["hub"] ** 2)).sum()
-        + hp["l1"] * reliance.sum()
-        + hp["l1s"] * reliance[:, :SLOW_INPUTS].sum()
-        + hp["l3"] * (weights.layers[-1][0] ** 2).sum()
-    )
+    return (weight @ jnp.sqrt(miss**2 + _SMOOTHING**2)).sum() + _SPARSITY * reliance.sum()
 
 
-def fit(lessons: Lessons, stiffness: float, seed: int, progress: Callable[[float], None]) -> Weights:
-    rng = np.random.default_rng(seed)
-    members, hidden, springs = HP["members"], HP["hidden"], HP["springs"]
-    lessons = lessons._replace(inputs=lessons.inputs * ~np.isin(np.arange(INPUTS), HP["off"]))
-    start = Weights(
+def fit(lessons: Lessons, stiffness: float, training: Training) -> list[Weights]:
+    """The weights after training without the spared rows, and after going on with them."""
+    rng = np.random.default_rng(training.seed)
+    weights = Weights(
         [
-            (HP["init"] * rng.normal(size=(members, INPUTS, hidden)), 0.3 * rng.normal(size=(members, 1, hidden))),
-            *[
-                (rng.normal(size=(members, hidden, hidden)) / hidden**0.5, np.zeros((members, 1, hidden)))
-                for _ in range(HP["two"])
-            ],
-            (0.05 * rng.normal(size=(members, hidden, springs)), np.ones((members, 1, springs))),
+            (0.3 * rng.normal(size=(MEMBERS, INPUTS, HIDDEN)), 0.3 * rng.normal(size=(MEMBERS, 1, HIDDEN))),
+            (0.05 * rng.normal(size=(MEMBERS, HIDDEN, SPRINGS)), np.ones((MEMBERS, 1, SPRINGS))),
         ],
-        np.tile(np.log(stiffness * np.geomspace(HP["k0"], HP["k1"], springs)), (members, 1)),
-        np.full((members, 2, len(KNOTS) - 1), 0.1),
+        np.tile(np.log(stiffness * np.geomspace(1, 0.05, SPRINGS)), (MEMBERS, 1)),
+        np.full((MEMBERS, 2, len(KNOTS) - 1), 0.1),
     )
-    noise = rng.normal(size=((16384 + lessons.x.shape[1]) // HP["blk"], 1, INPUTS)) * np.where(
-        np.arange(INPUTS) < SLOW_INPUTS, HP["noise"], HP["fn"]
-    )
-    data = (
-        lessons,
-        np.repeat(noise, HP["blk"], axis=0).astype(np.float32),
-        {k: float(v) for k, v in HP.items() if k != "off"},
-    )
-    fitted: Weights = descend(
-        _loss, start, data, steps=HP["steps"], rate=HP["rate"], seed=seed, weight_decay=HP["wd"], progress=progress
-    )
-    fitted.layers[0][0][:, list(HP["off"])] = 0
-    return fitted
+    draws = rng.normal(size=((16384 + lessons.x.shape[1]) // _NOISE_ROWS, 1, INPUTS))
+    noise = np.repeat(draws * _NOISE * (np.arange(INPUTS) < SLOW_INPUTS), _NOISE_ROWS, axis=0).astype(np.float32)
+    stages = []
+    for stage, shown in enumerate((lessons._replace(weight=lessons.weight * (1 - lessons.spared)), lessons)):
+        weights = descend(
+            _loss,
+            weights,
+            (shown, noise),
+            steps=_STEPS[stage],
+            rate=_RATE,
+            seed=2 * training.seed + stage,
+            weight_decay=_WEIGHT_DECAY,
+            progress=training.part(stage / 2, 0.5).stage("training"),
+        )
+        stages.append(weights)
+    return stages

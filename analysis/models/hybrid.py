@@ -18,7 +18,7 @@ from analysis.models.component_series import NUMPY, follow
 from analysis.models.hybrid_gated import GatedLaw
 from analysis.models.hybrid_passes import Pass, Schedule
 from analysis.models.hybrid_range import outside
-from analysis.models.hybrid_spring import GROUPS, OFFSET, STRENGTHS, Design, Law, Memory, advance, in_short_steps
+from analysis.models.hybrid_spring import GROUPS, OWN, STRENGTHS, Design, Law, Memory, advance, in_short_steps
 from analysis.record import Record
 from daq.setup.specimen import Specimen
 
@@ -29,8 +29,8 @@ class Joint:
 
     specimen: Specimen
     loading: Loading
-    offset: float = 0.0
-    """How far its bolts started from the middle of their holes, in clearances."""
+    own: tuple[float, ...] = (0.0, 0.0, 0.0)
+    """Its parameters from OWN on."""
 
     def springs(self) -> JointSprings:
         # Hardening has no end, so that a test may be stronger than the code allows.
@@ -43,13 +43,13 @@ class Joint:
         return {
             "specimen": self.specimen.model_dump(mode="json"),
             "loading": asdict(self.loading),
-            "offset": self.offset,
+            "own": self.own,
         }
 
     @classmethod
     def unpack(cls, table: dict[str, Any]) -> Joint:
         specimen = Specimen.parse(table["specimen"], "The model's joint")
-        return cls(specimen, Loading(**table["loading"]), float(table["offset"]))
+        return cls(specimen, Loading(**table["loading"]), tuple(map(float, table["own"])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class Hybrid(Model):
     def __init__(self, basis: Basis, joint: Joint, learned: Learned) -> None:
         self.basis, self.joint, self.learned = basis, joint, learned
         self.levers, design = joint.loading.levers(joint.specimen), joint.design()
-        self.law = Law.of(design, np.append(learned.parameters, joint.offset))
+        self.law = Law.of(design, np.append(learned.parameters, joint.own))
         self._gated = learned.gated and GatedLaw(self.law, design, learned.gated)
 
     @classmethod
@@ -92,8 +92,11 @@ class Hybrid(Model):
 
         share = 0.8 if gated else 1.0
         parameters, passes, database = self_learn(tests, schedule, training.seed, training.part(0.0, share).progress)
-        seen = tuple(replace(joint, offset=float(at)) for joint, at in zip(joints, parameters[OFFSET:], strict=True))
-        learned = Learned(parameters[:OFFSET], seen, tuple(passes), np.stack([tests[0].rotations, tests[0].moments]))
+        seen = tuple(
+            replace(joint, own=tuple(own))
+            for joint, own in zip(joints, parameters[OWN:].reshape(-1, 3).tolist(), strict=True)
+        )
+        learned = Learned(parameters[:OWN], seen, tuple(passes), np.stack([tests[0].rotations, tests[0].moments]))
         if gated:
             slips = [
                 Record.of(
@@ -114,7 +117,9 @@ class Hybrid(Model):
     def for_joint(self, specimen: Specimen) -> Hybrid:
         if specimen == self.joint.specimen:
             return self
-        joint, seen = Joint(specimen, self.joint.loading.for_joint(specimen)), self.learned.seen
+        seen = self.learned.seen
+        usual = np.mean([each.own[1:] for each in seen], axis=0).tolist()
+        joint = Joint(specimen, self.joint.loading.for_joint(specimen), (0.0, *usual))
         same = (each for each in seen if each.specimen == specimen and each.loading.action == joint.loading.action)
         joint = next(same, joint)
         notes = (*joint.loading.notes(), *joint.springs().notes, *outside(specimen, [each.specimen for each in seen]))

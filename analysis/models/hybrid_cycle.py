@@ -64,7 +64,7 @@ class LoadStep(NamedTuple):
         return self._solve(misfit, self.rules.rotation_tolerance, backend)
 
     def retrained(self, weights: Tensor, slip: Tensor, moment: Tensor, rate: float, xp: Any) -> Tensor:
-        """The nearest weights that fit one case, with a `rate` of one. Heavy weights change most; none turns negative."""
+        """The nearest weights that fit one case, at a `rate` of one. Heavy ones change most; none turns negative."""
         inputs = (self.bank.stiffness * self.bank.stretch(self.point.moved, slip, xp)) @ self.shared
         change = (weights + 0.02) * inputs
         error = moment - inputs @ weights

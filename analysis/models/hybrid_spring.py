@@ -29,42 +29,36 @@ _SIZES = len(_FRICTION) + len(_GAPS)
 SHARED = np.eye(_SIZES)[np.r_[0:_SIZES, len(_FRICTION) : _SIZES]]
 """Elements by weights: both ends of a hole have the same."""
 _GATES = np.eye(3)[np.r_[(_FRICTION > 0.5).astype(int), np.full(2 * len(_GAPS), 2)]]
-_INPUTS, _HIDDEN = 3, 5
+_INPUTS, _HIDDEN = 1, 5
 
 WEIGHTS = slice(0, _SIZES)
 NETWORK = slice(WEIGHTS.stop, WEIGHTS.stop + (_INPUTS + 1 + _GATES.shape[1]) * _HIDDEN)
-FACTORS = slice(NETWORK.stop, NETWORK.stop + 10)
-"""The logarithms of the factors on elastic flexibility (1), strength (3) and plastic flexibility (3); and wear (3)."""
+FACTORS = slice(NETWORK.stop, NETWORK.stop + 11)
+"""The logarithms of factors on elastic flexibility, strength (3), plastic flexibility (3) and the flexibility in
+bearing; then wear (3)."""
 STRENGTHS = slice(FACTORS.start + 1, FACTORS.start + 4)
 SOFTENING = slice(FACTORS.stop - 2, FACTORS.stop)
-OFFSET = FACTORS.stop
-"""How far the bolts of one specimen start from the middle of their holes, in clearances."""
+OWN = FACTORS.stop
+"""From here on are three parameters of one specimen: how far its bolts start from the middle of their holes, in
+clearances, and the logarithms of factors on its clearance and its friction."""
 GROUPS = ("panel", "connection", "hinge")
 _SLIDERS = 16
-WIDE = [0.03, 0.1, 1, 1]
 
 
 def first_guess(seed: int) -> tuple[Array, Array]:
     """The parameters of the mechanical slip spring, and how far each may plausibly stray."""
     bearing = np.where((_GAPS > 0.4) & (_GAPS < 1.2), 0.1, 0.01)
     (hidden, _), (output, _) = initial_layers((_INPUTS, _HIDDEN, 3), np.random.default_rng(seed), output_gain=0.0)
-    guess = [
-        [0.5, 0.3, 0.1, 0.02, 0.02, 0.02],
-        bearing,
-        (hidden * np.array([[1], [WIDE[2]], [WIDE[2]]])).ravel(),
-        np.zeros(_HIDDEN),
-        output.ravel(),
-        np.zeros(11),
+    parts = [
+        ([0.5, 0.3, 0.1, 0.02, 0.02, 0.02], np.where(_FRICTION > 0.5, 0.03, 0.3)),
+        (bearing, 0.1),
+        (np.append(hidden, np.zeros(_HIDDEN)), 0.7),
+        (output.ravel(), np.repeat([0.7, 0.2, 0.2], _HIDDEN)),
+        (np.zeros(11), [0.2, 0.2, 0.2, 0.2, 0.5, 0.5, 0.5, 1.0, 0.2, 0.5, 0.5]),
+        (np.zeros(3), [0.5, 0.4, 0.4]),
     ]
-    spread = [
-        np.where(_FRICTION > 0.5, WIDE[0], 0.3),
-        np.full(len(_GAPS), WIDE[1]),
-        0.7 * np.repeat([1, WIDE[2], WIDE[2], 1, 1, WIDE[3], WIDE[3]], _HIDDEN),
-        [0.2] * 4,
-        [0.5] * 3,
-        [0.2, 0.5, 0.5, 0.5],
-    ]
-    return np.concatenate(guess), np.concatenate(spread)
+    guess, spread = np.hstack([np.broadcast_arrays(*part) for part in parts])
+    return guess, spread
 
 
 class Design(NamedTuple):
@@ -94,8 +88,8 @@ class Design(NamedTuple):
         if slip := springs.slip:
             elastic_bearing = slip.bearing_moment * slip.bearing.steps[0]
             least_gap = slip.diameter / 50
-            scales = max(slip.moment, 0.05 * strength), max(slip.gap, least_gap), slip.bearing_moment
-            scales += (elastic_bearing, slip.diameter)
+            friction, gap = max(slip.moment, 0.05 * strength), max(slip.gap, least_gap)
+            scales = friction, gap, slip.bearing_moment, elastic_bearing, slip.diameter
         else:  # With no bolts in shear, the spring learns whatever else pinches the loops.
             scales = (0.4 * strength, 0.005, strength, 0.015, 0.1)
         values = map(np.float64, (chains[1].elastic, strength, *scales))
@@ -128,9 +122,17 @@ class Law(NamedTuple):
         elastic = sliders.elastic * xp.exp(factors[0])
         chain = Chain(elastic, sliders.lower * strength, sliders.upper * strength, sliders.flexibility * plastic)
 
-        friction, bearing, zero = _FRICTION * design.gap, _BEARING * design.bearing_rotation, 0 * _GAPS
-        seats = [sign * xp.maximum(_GAPS + sign * parameters[OFFSET], 0.0) * design.gap for sign in (1, -1)]
-        friction_moment = xp.where(_FRICTION < 0.5, design.slip_moment, design.strength)
+        offset, gap, slip_moment = (
+            parameters[OWN],
+            *xp.exp(parameters[OWN + 1 :]) * xp.stack([design.gap, design.slip_moment]),
+        )
+        friction, bearing, zero = (
+            _FRICTION * design.gap,
+            _BEARING * design.bearing_rotation * xp.exp(factors[7]),
+            0 * _GAPS,
+        )
+        seats = [sign * xp.maximum(_GAPS + sign * offset, 0.0) * gap for sign in (1, -1)]
+        friction_moment = xp.where(_FRICTION < 0.5, slip_moment, design.strength)
         bank = Elements(
             xp.concatenate([0 * _FRICTION, *seats]),
             xp.concatenate([-friction, zero, -bearing]),
@@ -139,12 +141,11 @@ class Law(NamedTuple):
         )
         network = parameters[NETWORK].reshape(-1, _HIDDEN)
         layers = [(network[:_INPUTS], network[_INPUTS]), (network[_INPUTS + 1 :].T, xp.zeros(3))]
-        return cls(chain, bank, parameters[WEIGHTS], layers, factors[7:], design.groups[:, 2], design.diameter)
+        return cls(chain, bank, parameters[WEIGHTS], layers, factors[8:], design.groups[:, 2], design.diameter)
 
     def gates(self, felt: Tensor, xp: Any) -> Tensor:
-        """By how much the network scales each element after this history."""
-        inputs = xp.stack([xp.log1p(felt[..., 0]) / 2, xp.log1p(felt[..., 1] / 0.3), felt[..., 3] / 0.03], axis=-1)
-        return xp.exp(forward(self.layers, inputs - 0.5, "tanh", xp)) @ _GATES.T
+        """By how much the network scales each element for the distance slid. More inputs fit better and transfer worse."""
+        return xp.exp(forward(self.layers, xp.log1p(felt[..., :1]) / 2 - 0.5, "tanh", xp)) @ _GATES.T
 
     def worn(self, felt: Tensor, xp: Any) -> Chain:
         """Steel hardens as it is worked, and the beam's hinge weakens as its flanges buckle."""

@@ -24,13 +24,13 @@ from analysis.models.hybrid_analyses import (
 )
 from analysis.models.hybrid_cycle import Rules
 from analysis.models.hybrid_passes import Pass, Schedule
-from analysis.models.hybrid_spring import MAX_STEP, OFFSET, Design, Law, first_guess, in_short_steps
+from analysis.models.hybrid_spring import MAX_STEP, OWN, Design, Law, first_guess, in_short_steps
 
 _BLOCK = 512
 """Tests are padded to a multiple of this many steps, so that they share compiled code."""
 _DIRECTIONS = 12
 _CAUTION = 0.2
-"""A parameter that strays by its plausible spread costs as much as this share of the error that is left."""
+"""With one test, a parameter that strays by its plausible spread costs this share of the error that is left."""
 _LEAST_ERROR = 0.01
 _RELAXATIONS = (1.0, 0.5, 0.25, 0.0)
 _OUTLIER = 0.05
@@ -78,13 +78,13 @@ class Target(NamedTuple):
 
 
 class Learner:
-    """The shared parameters, followed by the bolts' offset in each test."""
+    """The shared parameters, followed by each test's own."""
 
     def __init__(self, tests: Sequence[Test], seed: int) -> None:
         self.tests = list(tests)
         guess, spread = first_guess(seed)
         guess[layout.STRENGTHS] = np.log(max(map(_shortfall, tests)))
-        self.guess, self.spread = (np.pad(each, (0, len(tests) - 1), mode="edge") for each in (guess, spread))
+        self.guess, self.spread = (np.append(each[:OWN], np.tile(each[OWN:], len(tests))) for each in (guess, spread))
         self.parameters = self.guess.copy()
         self.lowest = np.full(len(self.guess), -np.inf)
         self.lowest[layout.WEIGHTS] = self.lowest[layout.SOFTENING] = 0.0
@@ -93,13 +93,13 @@ class Learner:
 
     def own(self, number: int) -> Any:
         """Where one test's parameters lie."""
-        return np.append(np.arange(OFFSET), OFFSET + number)
+        return np.append(np.arange(OWN), OWN + 3 * number + np.arange(3))
 
     def fit(self, analysis: Analysis, targets: Sequence[Target], free: Any, iterations: int) -> None:
         """Least squares on the `free` parameters, each held lightly to its first guess."""
         pairs = list(enumerate(zip(self.tests, targets, strict=True)))
         counts = [max(np.count_nonzero(target.weights), 1) * len(pairs) for target in targets]
-        hold = _CAUTION * max(self.forward(0, 0).error, _LEAST_ERROR) / self.spread[free]
+        hold = _CAUTION * max(self.forward(0, 0).error, _LEAST_ERROR) / self.spread[free] / len(pairs) ** 0.5
 
         def whole(trial: Array) -> Array:
             parameters = self.parameters.copy()

@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -132,7 +133,12 @@ def backbone(findings: Findings) -> Figure | None:
             for method, point in curve.yields.items():
                 colour, marker = _YIELD_STYLE[method]
                 if method not in curve.unsupported:
-                    style = {"color": colour, "markersize": 5, "markeredgecolor": BLACK, "markeredgewidth": 0.4}
+                    style: dict[str, Any] = {
+                        "color": colour,
+                        "markersize": 5,
+                        "markeredgecolor": BLACK,
+                        "markeredgewidth": 0.4,
+                    }
                     axes.plot([point.x], [point.y], marker, label=f"{METHODS[method]} yield", zorder=4, **style)
             ideal = curve.yields["eeep"]
             axes.plot([0, ideal.x, curve.ultimate.x], [0, ideal.y, ideal.y], "--", color=GREEN, linewidth=0.8)

@@ -121,7 +121,9 @@ def examine(record: Record, units: str | None = None, model: Model | None = None
 
 def _load_arm(record: Record) -> float | None:
     """From the load to the column's centreline, in mm."""
-    return record.rig.geometry.load_arm if record.rig else record.specimen and record.specimen.load_distance
+    if record.rig:
+        return record.rig.geometry.load_arm
+    return record.specimen.load_distance if record.specimen else None
 
 
 def _drift(record: Record, notes: list[str]) -> float | str:

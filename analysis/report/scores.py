@@ -34,7 +34,7 @@ def prediction_figure(model: Model, prediction: Prediction) -> Figure:
     rows = np.flatnonzero(np.isfinite(prediction.y.values))
     x = prediction.x.values[rows]
     positions = even_positions(x, np.ptp(x) / 400 or 1.0)
-    y, numbers = measured_at(positions, prediction.y.values[rows]), at(positions, rows + 1.0)
+    y, numbers = measured_at(positions, prediction.y.values[rows]), at(positions, np.asarray(rows + 1, dtype=float))
     with figure(9.0, 3.8, model.basis.simulated) as made:
         loops, history = made.subplots(1, 2, sharey=True, width_ratios=(2, 3))
         loops.plot(at(positions, x), y, color=BLUE, linewidth=0.8)

@@ -113,7 +113,7 @@ class Design(Description):
     gamma_M3: Factor = 1.25
     beta: Annotated[float, Field(ge=0, le=2)] = 1.0
     """The transformation parameter: 1 for a one-sided joint, 0 for a balanced two-sided one."""
-    t_stub_method: Literal[1, 2] = 1
+    t_stub_method: Annotated[Literal[1, 2], AnyCase] = 1
     alpha: Annotated[Literal["chart", "formula"], AnyCase] = "chart"
     prying: Annotated[Literal["assumed", "checked"], AnyCase] = "assumed"
     column_load: Annotated[SignedForce, Field(ge=0)] = 0.0

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 
 from daq.setup import units
 from daq.setup.description import (
+    AnyCase,
     Area,
     Description,
     Inertia,
@@ -314,7 +315,7 @@ class Bolts(Description):
 class ShearBolts(Bolts):
     """The bolts through one flange plate and the beam's flange."""
 
-    rows: Annotated[int, Field(ge=1, le=30, strict=True)] | None = None
+    rows: Annotated[int, Field(ge=1, le=30, strict=True), AnyCase] | None = None
     pitch: Length | None = None
     end_distance: Length | None = None
     faying_surface: Annotated[Literal["A", "B", "C", "D"], BeforeValidator(_surface)] | None = None

@@ -1,0 +1,69 @@
+"""The gated model's physics. It must hold for any weights, so random ones are tried beside trained ones."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from analysis import evaluate
+from daq import respond
+from daq.cycles import work
+from tests.analysis.models.bilinear import through
+from tests.analysis.models.test_contract import simulated, trained
+
+histories = st.lists(st.floats(-0.06, 0.06), min_size=1, max_size=12)
+
+
+def model_for(seed):
+    model, rng = trained("gated"), np.random.default_rng(seed)
+    layers = [tuple(rng.normal(size=array.shape) for array in layer) for layer in model.weights.layers]
+    return replace(model, weights=model.weights._replace(layers=layers)) if seed else model
+
+
+@given(histories, st.integers(0, 3))
+def test_the_work_done_on_it_is_never_negative(corners, seed):
+    model, x = model_for(seed), through(corners, 1e-4)
+    moment = model.predict(x)
+    so_far = np.cumsum(np.diff(x) * (moment[1:] + moment[:-1]) / 2)
+    assert moment[0] == 0 and so_far.min(initial=0) > -1e-5 * model.basis.y_peak * model.basis.reach
+
+
+@given(histories, st.floats(-0.03, 0.03), st.floats(0.0005, 0.03), st.integers(0, 3))
+def test_repeated_closed_cycles_give_out_no_energy(before, centre, size, seed):
+    model, cycle = model_for(seed), [centre + size, centre - size]
+    start = len(through([*before, *3 * cycle], 1e-4))
+    x = through([*before, *6 * cycle], 1e-4)
+    assert work(x[start - 1 :], model.predict(x)[start - 1 :]) > -1e-3 * model.basis.y_peak * size
+
+
+@given(st.lists(st.floats(-0.03, 0.03), min_size=1, max_size=8))
+def test_steps_ten_times_finer_or_coarser_give_the_same_moments(corners):
+    model, coarse = trained("gated"), through(corners, 0.003)
+    for times in (10, 100):
+        fine = np.interp(np.arange(times * (len(coarse) - 1) + 1) / times, np.arange(len(coarse)), coarse)
+        np.testing.assert_allclose(model.predict(fine)[::times], model.predict(coarse), atol=0.005 * model.basis.y_peak)
+
+
+@given(histories)
+def test_far_past_its_range_it_stays_near_its_peak(corners):
+    model = trained("gated")
+    assert np.abs(model.predict(5 * through(corners, 1e-3))).max() < 1.5 * model.basis.y_peak
+
+
+@pytest.mark.parametrize(
+    "corners", [[0.03], [0.01, 0, 0.02, 0, 0.03, 0], [0.004, -0.022, 0.013, -0.008, 0.026, 0.01, 0.016]]
+)
+def test_it_follows_histories_that_the_test_did_not_have(corners):
+    model, x = trained("gated"), through(corners, 0.0005)
+    miss = model.predict(x) - respond(simulated().specimen, x)["moment"]
+    assert np.sqrt(np.mean(miss**2)) < 0.05 * model.basis.y_peak
+
+
+def test_its_band_covers_most_held_out_points_and_widens_outside_its_range():
+    noisy = simulated().y.values * (1 + 0.03 * np.sin(np.arange(len(simulated())) / 37))
+    assert 75 <= evaluate(simulated().with_y(noisy), ["gated"]).results[0].held_out.in_band <= 97
+    model, x = trained("gated"), through([0.09], 0.001)
+    band = model.band(x, model.predict(x))
+    assert band[-1] > 3 * band[25]

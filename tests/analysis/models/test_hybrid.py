@@ -1,0 +1,131 @@
+"""The mechanical model, and the self-learning of the slip spring."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from analysis import for_joint, predict_protocol, train
+from analysis.eurocode.assessment import assess
+from analysis.models.base import Training
+from analysis.models.component import Component
+from analysis.models.component_series import NUMPY, Chain, Elements, Point
+from analysis.models.hybrid_cycle import LoadStep, Rules, Trial, cycle
+from analysis.report.passes import passes_figure
+from daq import Protocol, Specimen, respond
+from daq.cycles import work
+from daq.setup.examples import FIXTURES, SPECIMEN
+from tests.analysis.models.bilinear import record
+
+DRIFT = Protocol.choose("sac", 0.04).history(0.0008)
+QUICK = {"passes": "2", "steps": "500", "refine": "12"}
+HEAVY = SPECIMEN.with_stem("flange-plate-heavy")
+
+
+@cache
+def truth(path=SPECIMEN):
+    return respond(Specimen.read(path), DRIFT)
+
+
+def learned(moment, **options):
+    return train(record(DRIFT, moment, specimen=Specimen.read(SPECIMEN)), "hybrid", Training(options=QUICK | options))
+
+
+@cache
+def hybrid():
+    return learned(truth()["moment"])
+
+
+def error(predicted, true):
+    return np.sqrt(np.mean((predicted - true) ** 2)) / np.abs(true).max()
+
+
+def test_r10_the_loop_on_linear_springs():
+    none, one = np.zeros(0), np.ones(1)
+    chain, bank = Chain(1 / 100, none, none, none), Elements(0 * one, -np.inf * one, np.inf * one, one)
+    step = LoadStep(chain, bank, np.eye(1), Point.virgin(chain, bank), 0.5, 10.0, Rules(1e-3, 1e3, 10, 1e-9, 1e-9))
+    trial, found = Trial(0, False, 0.0, 100 * one, 100 * one), []
+    for _ in range(4):
+        trial = cycle(step, trial, NUMPY)
+        found.append((trial.slip, trial.weights[0]))
+    np.testing.assert_allclose(found, [(0.25, 40), (0.357143, 28), (0.390625, 25.6), (0.398089, 25.12)], rtol=1e-5)
+
+
+def test_the_component_model_has_the_codes_stiffness_and_passes_its_resistance():
+    specimen = Specimen.read(FIXTURES / "joints" / "end-plate-a.toml")
+    code, model = assess(specimen, measured=True), Component.of_joint(specimen, Training())
+    assert -model.predict(np.array([-1e-4]))[0] / 1e-4 == pytest.approx(code.initial_stiffness, rel=0.03)
+    assert 1 < -model.predict(np.array([-0.04]))[0] / code.moment_resistance < 1.6
+
+
+def test_without_slip_the_loops_are_too_fat():
+    fat, pinched = (Component.of_joint(Specimen.read(SPECIMEN), Training(options={"slip": s})) for s in ("off", "on"))
+    true = truth()["moment"]
+    assert work(DRIFT, fat.predict(DRIFT)) > work(DRIFT, pinched.predict(DRIFT))
+    assert error(hybrid().predict(DRIFT), true) < error(fat.predict(DRIFT), true) / 4
+
+
+def test_the_learned_slip_is_the_simulators_hidden_slip():
+    slip, hidden = hybrid().slip(DRIFT), truth()["slip_rotation"]
+    assert np.corrcoef(slip, hidden)[0, 1] > 0.98 and np.ptp(slip) == pytest.approx(np.ptp(hidden), rel=0.25)
+
+
+def test_the_cases_are_those_of_the_subtraction_oracle():
+    import jax
+
+    from analysis.models import hybrid_spring
+    from analysis.models.hybrid_passes import Schedule
+    from analysis.models.hybrid_training import Learner, Test
+
+    levers, design = hybrid().levers, hybrid().joint.design()
+    test = Test.of(design, DRIFT * levers.rotation_per_x, truth()["moment"] * levers.moment_per_y, 500)
+    learner = Learner([test], 0)
+    learner.parameters[hybrid_spring.STRENGTHS] = 0.3  # Subtraction needs springs that are stronger than the test.
+    with jax.enable_x64():
+        (cases,) = learner.collect([test.moments], Schedule())
+    chain, oracle = hybrid_spring.Law.of(design, learner.parameters).chain, []
+    yielded = 0 * chain.upper
+    for rotation, moment in zip(test.rotations, np.nan_to_num(test.moments), strict=True):
+        oracle.append(rotation - chain.rotation(yielded, moment, np)[0])
+        yielded = chain.yielded(yielded, moment, np)
+    assert cases.converged.sum() > 0.9 * np.isfinite(test.moments).sum()
+    assert error(cases.slip[cases.converged], np.array(oracle)[cases.converged]) < 0.02
+
+
+def test_each_pass_is_counted_and_drawn():
+    summary = hybrid().summary()
+    errors = summary["error_by_pass_percent"]
+    assert len(summary["unconverged_steps"]) == 4 and errors[0] > 2 * errors[2] and errors[-1] < 3
+    assert len(passes_figure(hybrid()).axes) == len(errors) + 2
+
+
+def test_it_predicts_a_design_that_it_has_not_seen_and_says_what_lies_outside():
+    other = for_joint(hybrid(), HEAVY)
+    assert error(other.predict(DRIFT), truth(HEAVY)["moment"]) < 0.05
+    assert predict_protocol(other, Protocol.choose("sac", 0.03)).in_range
+    assert "it is a welded joint" in for_joint(hybrid(), FIXTURES / "joints" / "welded.toml").basis.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda moment: 1.6 * moment,
+        lambda moment: moment * np.interp(np.arange(len(moment)), [0.7 * len(moment), len(moment)], [1, 0.7]),
+    ],
+    ids=["stronger than the code", "softening"],
+)
+def test_it_copes_with_a_test_that_the_springs_do_not_expect(change):
+    moment = change(truth()["moment"])
+    assert error(learned(moment).predict(DRIFT), moment) < 0.05
+
+
+def test_the_gated_model_can_be_its_spring():
+    model = learned(truth()["moment"], spring="gated")
+    assert model.summary()["spring"] == "gated" and model.summary()["error_by_pass_percent"][-1] < 5
+
+
+def test_a_record_of_the_wrong_size_is_refused():
+    from daq import UserError
+
+    with pytest.raises(UserError, match="Check the joint file and the unit"):
+        learned(1000 * truth()["moment"])
