@@ -1,6 +1,7 @@
 """CRAPPY on the engine's job: python -m benchmarks._crappy ROWS_PER_SECOND SECONDS FOLDER
 
-One block makes 8-channel blocks of 20 ms, one checks them against a limit, and CRAPPY's recorder stores them.
+One block sends rows of 8 channels, one checks them against a limit, and CRAPPY's recorder stores them. A message has
+500 rows, which is half of what fits in one of its links.
 """
 
 import sys
@@ -14,17 +15,18 @@ import numpy as np
 class Source(crappy.Block):
     def __init__(self, rate: int, seconds: float, folder: Path) -> None:
         super().__init__()
-        self.freq, self.block, self.left, self.folder = 50, np.ones((rate // 50, 8)), round(50 * seconds), folder
-        self.sent = 0
+        self.freq, self.block, self.folder = rate / 500, np.ones((500, 8)), folder
+        self.seconds, self.sent = seconds, 0
 
     def loop(self) -> None:
-        if self.left > 0:
+        if (elapsed := time.time() - self.t0) < self.seconds:
             self.send({"t(s)": time.perf_counter(), "stream": self.block * 1.5})
             self.sent += len(self.block)
+            if self.sent % 5000 == 0:
+                (self.folder / "sent").write_text(str(self.sent))
+        elif elapsed > self.seconds + 1:
             (self.folder / "sent").write_text(str(self.sent))
-        elif self.left < -50:
             self.stop()
-        self.left -= 1
 
 
 class Limit(crappy.Block):
@@ -43,6 +45,7 @@ class Limit(crappy.Block):
 if __name__ == "__main__":
     place = Path(sys.argv[3])
     source = Source(int(sys.argv[1]), float(sys.argv[2]), place)
-    crappy.link(source, Limit(place))
-    crappy.link(source, crappy.blocks.HDFRecorder(place / "record.h5", atom="float64"))
+    limit, recorder = Limit(place), crappy.blocks.HDFRecorder(place / "record.h5", atom="float64", freq=None)
+    crappy.link(source, limit)
+    crappy.link(source, recorder)
     crappy.start(log_level=None)

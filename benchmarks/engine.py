@@ -93,9 +93,8 @@ def reaction() -> None:
         engine.hardware.sensors.read, engine.drive.stop = spiked, timed_stop
         with linked(engine) as link, closing(Attached(archive)):
             serve_while(engine, link, wanted)
-    print(
-        f"Read to hold: median {1e3 * np.median(delays):.2f} ms, p99 {1e3 * np.percentile(delays, 99):.2f} ms (target 0.5)"
-    )
+    median, worst = 1e3 * np.percentile(delays, [50, 99])
+    print(f"Read to hold: median {median:.2f} ms, p99 {worst:.2f} ms (target 0.5)")
 
 
 def soak(minutes: float = 10) -> None:
@@ -107,9 +106,7 @@ def soak(minutes: float = 10) -> None:
                 memory.append([psutil.Process(pid).memory_info().rss >> 20 for pid in (None, ui.process.pid)])
             mode, sent = engine.mode, round(engine.time * RATE) + 1
         lost = sent - list_runs(Path(archive))[0].samples
-    print(
-        f"{minutes:g} min at 8 x 50 kS/s: {mode}, {lost} lost; MB of engine and UI {memory[0]} at 1 min, {memory[1]} at the end"
-    )
+    print(f"{minutes:g} min at 8 x 50 kS/s: {mode}, {lost} lost; MB of engine and UI at 1 min and the end: {memory}")
 
 
 def _until_killed(archive: str, reached) -> None:
@@ -153,7 +150,7 @@ def crappy(rate: int, seconds: float, kill_after: float | None = None) -> tuple[
         try:
             with tables.open_file(f"{folder}/record.h5") as file:
                 kept = len(file.root.table)
-        except (tables.HDF5ExtError, tables.NoSuchNodeError):
+        except (tables.HDF5ExtError, tables.NoSuchNodeError, FileNotFoundError):
             kept = None
         delays = np.load(path) if (path := Path(folder, "delays.npy")).exists() else np.full(1, np.nan)
         return int(Path(folder, "sent").read_text() or 0), kept, delays

@@ -37,7 +37,7 @@ def main() -> None:
         past = reached - targets
         print(
             f"{name}: {min(travels):.2f} to {max(travels):.2f} mm past a load limit; SAC peaks passed by "
-            f"{past.min():.2f} to {past.max():.2f} mm, {np.sum(past > np.maximum(0.02 * targets, 0.1))} of 64 by over 2 %"
+            f"{past.min():.2f} to {past.max():.2f} mm, {np.sum(past > np.maximum(0.02 * targets, 0.1))} by over 2 %"
         )
     with Laboratory("cdaq-valves") as lab:
         (trial := Commissioning(lab.rig, lab.specimen, lab.connect)).prove(print)

@@ -64,9 +64,8 @@ def keys(archive: Path) -> None:
                     while (heard := datetime.fromisoformat(watcher.overview().events[-1].at).timestamp()) < pressed:
                         time.sleep(0.02)
                     delays.append(1000 * (heard - pressed))
-                print(
-                    f"{name} to the engine: median {np.median(delays):.1f} ms, p99 {np.percentile(delays, 99):.1f} ms (target 50)"
-                )
+                median, worst = np.percentile(delays, [50, 99])
+                print(f"{name} to the engine: median {median:.1f} ms, p99 {worst:.1f} ms (target 50)")
     finish(archive)
 
 

@@ -142,7 +142,7 @@ class JointSprings:
             return None
         parts = lap_parts(self.joint)
         flange = [self._spring(part, z, part.resistance * z / 1e3, rigid=False) for part in parts]
-        strength = weakest([part for part in parts if part.symbol != "bs"]).resistance * z / 1e3
+        strength = weakest(tuple(part for part in parts if part.symbol != "bs")).resistance * z / 1e3
         return Slip(
             bolts.slip_force * z / 1e3,
             2 * bolts.clearance / z,

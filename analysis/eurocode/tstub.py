@@ -11,7 +11,7 @@ def alpha_from_chart(lambda1: float, lambda2: float) -> float:
     def beyond_curve(alpha: float) -> bool:
         limit = 1.25 / (alpha - 2.75)
         knee = alpha * limit / 2
-        return lambda1 > limit + (1 - limit) * (max(knee - lambda2, 0.0) / knee) ** (0.185 * alpha**1.785)
+        return bool(lambda1 > limit + (1 - limit) * (max(knee - lambda2, 0.0) / knee) ** (0.185 * alpha**1.785))
 
     # Bisection by hand: importing SciPy would double the time of `jointlab joint`.
     low, high = 4.45, 8.0

@@ -95,6 +95,7 @@ def descend(
     stride = -(-steps // _REPORTS) or 1
     for first in range(0, steps, stride):
         last = min(first + stride, steps)
-        carry = jax.block_until_ready(_compiled()(loss, layout, carry, data, mask, settings, first, last))
+        carry = _compiled()(loss, layout, carry, data, mask, settings, first, last)
+        carry[0].block_until_ready()
         progress(last / steps)
     return _tree(np.asarray(carry[0], np.float64), layout)

@@ -183,7 +183,7 @@ def _thinned(x: Array, y: Array) -> list[tuple[float, float]]:
     """A push as at most a few hundred points: the means of short stretches, and its landmarks as they are."""
     if len(x) > 400:
         marks = np.append(_landmarks(y), len(x) - 1)
-        cuts = [[0], marks, marks[marks < len(x) - 1] + 1]
+        cuts: list[np.ndarray] = [np.zeros(1, dtype=int), marks, marks[marks < len(x) - 1] + 1]
         for values in (x, y):
             rising = np.maximum.accumulate(values)
             cuts.append(np.searchsorted(rising, np.linspace(rising[0], rising[-1], 100, endpoint=False)))

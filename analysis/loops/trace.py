@@ -41,7 +41,12 @@ class Trace:
         found = _spikes(x, y, measured, x_noise, y_noise)
         spikes = rows[found]
         if len(found):
-            x, y, rows, measured = (np.delete(values, found) for values in (x, y, rows, measured))
+            x, y, rows, measured = (
+                np.delete(x, found),
+                np.delete(y, found),
+                np.delete(rows, found),
+                np.delete(measured, found),
+            )
         if not measured.all():
             y = np.interp(rows, rows[measured], y[measured]) if measured.any() else np.zeros(len(x))
         return cls(x, y, rows, measured, spikes, x_noise, y_noise)
@@ -102,7 +107,7 @@ def _spikes(x: Array, y: Array, measured: NDArray[np.bool_], x_noise: float, y_n
 
 def _beyond_stiffness(x: Array, y: Array, excursions: Rows) -> Rows:
     """A load that leaves and comes back no faster than the specimen's stiffness allows is real, however brief."""
-    calm = (
+    calm: np.ndarray | list[int] = (
         np.setdiff1d(_places(len(x) - 1), np.append(_inside(excursions), excursions[:, 0])) if len(excursions) else []
     )
     if not len(calm):
@@ -125,7 +130,7 @@ def _pace(values: Array, first: Rows, last: Rows) -> Array:
         places = np.clip(places, 0, len(values) - 2)
         inside = (places < first[:, None]) | (places > last[:, None])
         sides.append(np.median(np.abs(values[places + 1] - values[places]) * inside, axis=1))
-    return np.maximum(sides[0], sides[1])
+    return np.asarray(np.maximum(sides[0], sides[1]))
 
 
 def _excursions(values: Array, sigma: float) -> Rows:

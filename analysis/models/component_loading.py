@@ -10,7 +10,7 @@ import numpy as np
 
 from analysis.models.base import Frame as ModelFrame
 from analysis.readers.meaning import kind, plain
-from analysis.record import Column, Record
+from analysis.record import Record
 from daq.errors import UserError
 from daq.kinematics import Frame
 from daq.setup.specimen import Specimen

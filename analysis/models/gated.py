@@ -34,7 +34,7 @@ class GatedState(NamedTuple):
 
 def _widening(moment: Array) -> Array:
     """Misses grow with the moment, here a share of its peak."""
-    return 1 + 5 * np.abs(moment)
+    return np.asarray(1 + 5 * np.abs(moment))
 
 
 def _strides(start: float, x: Array) -> tuple[Array, NDArray[np.intp]]:

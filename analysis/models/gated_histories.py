@@ -16,7 +16,7 @@ _CHUNK = 8192
 
 
 def _remembered(memory: Memory, x: Tensor, leg: Tensor, turns: Tensor) -> Memory:
-    """The memory at each step. It is exact for any step one way, so only the `turns` between legs are walked in order."""
+    """The memory at each step. It is exact for any step one way, so only the turns are walked in order."""
 
     row, unpack = ravel_pytree(memory)
 

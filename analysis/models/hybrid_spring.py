@@ -49,7 +49,7 @@ def first_guess(seed: int) -> tuple[Array, Array]:
     """The parameters of the mechanical slip spring, and how far each may plausibly stray."""
     bearing = np.where((_GAPS > 0.4) & (_GAPS < 1.2), 0.1, 0.01)
     (hidden, _), (output, _) = initial_layers((_INPUTS, _HIDDEN, 3), np.random.default_rng(seed), output_gain=0.0)
-    parts = [
+    parts: list[tuple[Any, Any]] = [
         ([0.5, 0.3, 0.1, 0.02, 0.02, 0.02], np.where(_FRICTION > 0.5, 0.03, 0.3)),
         (bearing, 0.1),
         (np.append(hidden, np.zeros(_HIDDEN)), 0.7),
@@ -122,10 +122,8 @@ class Law(NamedTuple):
         elastic = sliders.elastic * xp.exp(factors[0])
         chain = Chain(elastic, sliders.lower * strength, sliders.upper * strength, sliders.flexibility * plastic)
 
-        offset, gap, slip_moment = (
-            parameters[OWN],
-            *xp.exp(parameters[OWN + 1 :]) * xp.stack([design.gap, design.slip_moment]),
-        )
+        offset, own = parameters[OWN], xp.exp(parameters[OWN + 1 :])
+        gap, slip_moment = own[0] * design.gap, own[1] * design.slip_moment
         friction, bearing, zero = (
             _FRICTION * design.gap,
             _BEARING * design.bearing_rotation * xp.exp(factors[7]),
@@ -144,7 +142,7 @@ class Law(NamedTuple):
         return cls(chain, bank, parameters[WEIGHTS], layers, factors[8:], design.groups[:, 2], design.diameter)
 
     def gates(self, felt: Tensor, xp: Any) -> Tensor:
-        """By how much the network scales each element for the distance slid. More inputs fit better and transfer worse."""
+        """How the network scales each element for the distance slid. More inputs fit better and transfer worse."""
         return xp.exp(forward(self.layers, xp.log1p(felt[..., :1]) / 2 - 0.5, "tanh", xp)) @ _GATES.T
 
     def worn(self, felt: Tensor, xp: Any) -> Chain:

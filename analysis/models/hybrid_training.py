@@ -98,7 +98,7 @@ class Learner:
     def fit(self, analysis: Analysis, targets: Sequence[Target], free: Any, iterations: int) -> None:
         """Least squares on the `free` parameters, each held lightly to its first guess."""
         pairs = list(enumerate(zip(self.tests, targets, strict=True)))
-        counts = [max(np.count_nonzero(target.weights), 1) * len(pairs) for target in targets]
+        counts = [max(int(np.count_nonzero(target.weights)), 1) * len(pairs) for target in targets]
         hold = _CAUTION * max(self.forward(0, 0).error, _LEAST_ERROR) / self.spread[free] / len(pairs) ** 0.5
 
         def whole(trial: Array) -> Array:
@@ -195,7 +195,7 @@ def _shortfall(test: Test) -> float:
     plastic = (
         np.maximum(test.peak - trials[:, None] * np.minimum(sliders.upper, -sliders.lower), 0) @ sliders.flexibility
     )
-    return float(trials[min(np.count_nonzero(plastic > 0.7 * test.reach), len(trials) - 1)])
+    return float(trials[min(int(np.count_nonzero(plastic > 0.7 * test.reach)), len(trials) - 1)])
 
 
 def self_learn(

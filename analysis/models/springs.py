@@ -38,7 +38,7 @@ def _sparse_fit(forces: Array, y: Array, weight: Array) -> Array:
 
     used, scale = np.arange(forces.shape[1]), weight
     for _ in range(3):
-        square = np.linalg.qr(np.column_stack([forces, y]) * scale[:, None], mode="r")
+        square: Array = np.asarray(np.linalg.qr(np.column_stack([forces, y]) * scale[:, None], mode="r"))
         weights, best = solve(used)
         scale = weight * (1 + (weight * (forces @ weights - y) / _OUTLIER) ** 2) ** -0.25
     used = used[weights > 0]

@@ -20,7 +20,7 @@ SIMULATED = "SIMULATED: not a measurement"
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={[colour[1:] for colour in COLOURS]})",
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.spines.top": False,

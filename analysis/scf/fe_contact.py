@@ -10,7 +10,7 @@ from scipy import linalg
 from analysis.scf.fe_mesh import Array, SolveError
 
 
-def _close(flexibility: Array, movement: Array, give: Array, tied: Array) -> Array:
+def _close(flexibility: Array, movement: Array, give: Array, tied: np.ndarray) -> Array:
     """Forces that undo the movement in the tied directions, each through a spring of flexibility `give`."""
     at = np.flatnonzero(tied)
     matrix = flexibility[at][:, at]

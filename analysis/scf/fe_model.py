@@ -168,7 +168,7 @@ class JointModel:
             if len(sides) == 1:
                 return np.ascontiguousarray(even)
             odd = self.flexibility(False)[rows, contact]
-            return np.block([[even + odd, even - odd], [even - odd, even + odd]]) / 2
+            return np.asarray(np.block([[even + odd, even - odd], [even - odd, even + odd]]) / 2)
 
         areas = np.tile(self._areas, len(sides))
         give = CONTACT_LAYER * self.shape.radius / (self.settings.concrete_modulus * areas)

@@ -38,7 +38,7 @@ def _strain(record: Record, name: str) -> np.ndarray:
     strain = column.values * factor(column.unit, "mm/mm")
     if np.nanmax(np.abs(strain)) > _MOST_STRAIN:
         raise UserError(f"{record.source}: {column.label} passes {_MOST_STRAIN:.0%} strain. Check its unit.")
-    return strain
+    return np.asarray(strain)
 
 
 def _nominal(record: Record, name: str, area: float | None, modulus: float) -> np.ndarray:
@@ -49,7 +49,7 @@ def _nominal(record: Record, name: str, area: float | None, modulus: float) -> n
         return modulus * _strain(record, name)
     if area is None:
         raise UserError(f"{record.source}: {column.label} is a force. Give the brace's area with --area.")
-    return column.values * factor(column.unit, "N") / area
+    return np.asarray(column.values * factor(column.unit, "N") / area)
 
 
 def measure(

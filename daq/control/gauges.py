@@ -163,7 +163,7 @@ class Gauges:
             self._fresh = []
             return None
         before = self._fresh or [float(block.time[0])] * len(block.held)
-        self._fresh = [then if old else time for then, old in zip(before, block.held.all(axis=1), strict=True)]
+        self._fresh = np.where(block.held.all(axis=1), before, time).tolist()
         return [time - then for then in self._fresh]
 
     def rests(self) -> list[Rest]:
