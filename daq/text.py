@@ -17,7 +17,9 @@ def decode(data: bytes, source: str | Path) -> str:
     from charset_normalizer import from_bytes
 
     # Left unrestricted, the library is slow and takes short Western files for Asian ones.
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    # Nearly any bytes are valid Windows-1252, so that is never preferred to a Unicode form.
+    matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
+    match = min(matches, key=lambda found: found.encoding == "cp1252", default=None)
     if match is None:
         raise UserError(f"{source}: this is not a text file. Save it as UTF-8.")
     return str(match)

@@ -62,7 +62,7 @@ def test_the_demo_leaves_a_report_with_scores(cli, tmp_path):
     ("arguments", "unwanted"),
     [
         (["--help"], {"numpy", "pydantic", "rich", "textual"}),
-        (["runs", "--archive", ".", "--json"], {"numpy", "pydantic", "pyarrow"}),
+        (["runs", "--archive", ".", "--json"], {"numpy", "daq.setup.description", "pyarrow"}),
         (["analyze", examples.FIXTURES / "records" / "cyclic.csv", "--json"], {"jax", "matplotlib", "scipy", "pint"}),
         (["joint", examples.SPECIMEN, "--json"], {"jax", "matplotlib", "pandas", "pint"}),
     ],

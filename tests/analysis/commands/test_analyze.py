@@ -39,7 +39,7 @@ def test_a_plain_file_loads_nothing_heavy(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", script, "analyze", path, "--json"], capture_output=True, text=True)
     assert json.loads(done.stdout)["acceptance"][0]["criteria"][0]["verdict"] == "met"
-    assert not {"pint", "pydantic", "pandas", "scipy.signal", "matplotlib", "jax"} & set(done.stderr.split())
+    assert not {"pint", "daq.setup.description", "pandas", "scipy.signal", "matplotlib", "jax"} & set(done.stderr.split())
 
 
 def test_the_terminal_gets_results_and_verdicts(cli, tmp_path):
@@ -63,7 +63,7 @@ def test_a_run_gives_centreline_moment_over_drift(cli, tmp_path, example_rig, ex
 def test_a_models_fit_is_scored_in_the_records_units(cli, tmp_path, monkeypatch, few_figures):
     basis = Basis("Drift", "rad", "Moment", "N m", -0.04, 0.04, 1.6e5, 10.0)
     too_strong = SimpleNamespace(name="stub", basis=basis, predict=lambda x: 1100 * MOMENT, band=lambda x, y: 0 * x + 9)
-    monkeypatch.setattr(file, "load", lambda path: too_strong)
+    monkeypatch.setattr(file, "load_model", lambda path: too_strong)
     printed = cli("analyze", write_file(tmp_path / "a.csv"), "--model", "m", "--out", tmp_path, "--json").json
     assert printed["model"]["rmse"] == pytest.approx(0.1 * np.sqrt(np.mean(MOMENT**2)))
     assert printed["model"]["energy_error"] == pytest.approx(10)
