@@ -1,5 +1,6 @@
 """Bytes to text, for every file that people write, and their text made safe for a terminal."""
 
+import unicodedata
 from pathlib import Path
 
 from daq.errors import UserError
@@ -22,4 +23,4 @@ def decode(data: bytes, source: str | Path) -> str:
     match = min(matches, key=lambda found: found.encoding == "cp1252", default=None)
     if match is None:
         raise UserError(f"{source}: this is not a text file. Save it as UTF-8.")
-    return str(match)
+    return unicodedata.normalize("NFC", str(match))

@@ -34,7 +34,9 @@ class Side:
     """On the way to this peak."""
     zero_ratio: float
     pinched: bool
-    """The way to the peak is soft at zero deformation and stiffens later, as when bolts slip into bearing."""
+    """The way to the peak has a soft stretch and stiffens later, as when bolts slip into bearing."""
+    slip: float
+    """y where that stretch is flattest."""
     strength_in_step: float = NAN
     """Over that of the step's first cycle."""
     strength_of_peak: float = NAN
@@ -127,12 +129,11 @@ def _side(found: Cycles, cycle: Cycle, sign: int, stiffness: float) -> Side | No
         return None
     if turn == len(turns) - 1 and turn > 2 and sign * x < 0.95 * sign * trace.x[turns[turn - 2]]:
         return None  # the record ends on the way, which is no peak
-    unloading = residual = at_zero = NAN
-    pinched = False
+    unloading = residual = at_zero = plateau = NAN
     if not cycle.gap:
         out = slice(turns[turn - 1], turns[turn] + 1)
         if turn > 1:
-            at_zero, pinched = _approach(sign * trace.x[out], sign * trace.y[out], sign * x, stiffness)
+            at_zero, plateau = _approach(sign * trace.x[out], sign * trace.y[out], sign * x, stiffness)
         # A last, slight unloading is no reversal, but still shows the unloading stiffness.
         back = slice(turns[turn], turns[turn + 1] + 1 if turn + 2 < len(turns) else None)
         if sign * y > 5 * trace.y_noise:
@@ -149,18 +150,23 @@ def _side(found: Cycles, cycle: Cycle, sign: int, stiffness: float) -> Side | No
         residual=sign * residual,
         y_at_zero=sign * at_zero,
         zero_ratio=abs(ratio(at_zero, y)),
-        pinched=pinched,
+        pinched=not math.isnan(plateau),
+        slip=sign * plateau,
     )
 
 
-def _approach(x: Array, y: Array, peak: float, stiffness: float) -> tuple[float, bool]:
-    """The load at zero deformation on a leg that rises to a peak, and whether the leg is pinched."""
+def _approach(x: Array, y: Array, peak: float, stiffness: float) -> tuple[float, float]:
+    """On a leg that rises to a peak: the load at zero deformation, and on any plateau that stiffens again."""
+    x = np.maximum.accumulate(x)
+    at_zero = float(np.interp(0.0, x, y)) if x[0] < 0 else NAN
     if x[0] > -0.2 * peak:
-        return (float(np.interp(0.0, np.maximum.accumulate(x), y)) if x[0] < 0 else NAN), False
-    loads = np.interp(peak * np.array([-0.2, 0, 0.2, 0.4, 0.6, 0.8, 1]), np.maximum.accumulate(x), y)
-    middle, later = (loads[2] - loads[0]) / 2, np.diff(loads[2:]).max()
-    soft = middle / (0.2 * peak) < 0.5 * stiffness or math.isnan(stiffness)
-    return float(loads[1]), bool(soft and later > 1.5 * max(middle, 0.0) + 0.05 * loads.max() > 0)
+        return at_zero, NAN
+    loads = np.interp(np.linspace(x[0], peak, 21), x, y)
+    rises, middles = np.maximum(np.diff(loads), 0.0), (loads[1:] + loads[:-1]) / 2
+    later = np.maximum.accumulate(rises[::-1])[::-1]
+    stiff = rises > 0.5 * stiffness * (peak - x[0]) / len(rises)
+    flat = np.flatnonzero((later > 1.5 * rises + 0.025 * loads.max()) & ~stiff & (middles > 0))
+    return at_zero, float(middles[flat[rises[flat].argmin()]]) if len(flat) else NAN
 
 
 def _unloading(x: Array, y: Array, load: float, noise: float) -> tuple[float, float]:

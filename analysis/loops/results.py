@@ -27,7 +27,7 @@ class Direction:
     reach: float
     """The largest x."""
     slip: float
-    """The median load at zero deformation in pinched cycles."""
+    """The median load on the plateaus of pinched cycles."""
     residual: float
     """x at zero load after the furthest peak that was unloaded from."""
     weakened_in: int | None
@@ -142,7 +142,7 @@ def _direction(found: Cycles, cycles: tuple[CycleResult, ...], sign: int, backbo
     trace = found.trace
     top = int(trace.y.argmax() if sign > 0 else trace.y.argmin())
     sides = {cycle.number: side for cycle in cycles if (side := cycle.side(sign))}
-    slips = [side.y_at_zero for side in sides.values() if side.pinched and sign * side.y_at_zero > 0]
+    slips = [side.slip for side in sides.values() if side.pinched]
     unloaded = [side for side in sides.values() if not math.isnan(side.residual)]
     unsupported = dict(backbone.unsupported)
     if len(slips) < 2:

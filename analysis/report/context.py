@@ -10,7 +10,9 @@ from analysis.report.findings import Findings
 from analysis.report.systems import quantity_text
 from analysis.report.tables import Sheet, cell_text
 
-_ROUTINE_EVENTS = ("peak", "checkpoint")
+_DROPS = 10
+"""Bolts slip with a bang in every cycle, which would bury the other events."""
+_ROUTINE_EVENTS = ("peak", "cycle", "state", "checkpoint", "plan")
 _PHOTO_PIXELS = 1400
 
 
@@ -79,11 +81,15 @@ def calibrations(findings: Findings) -> Sheet:
 
 def events(findings: Findings) -> Sheet:
     """A run's events. Timed notes have the numbers that mark them on the plots."""
-    run, rows, notes = findings.record.run, [], 0
+    run, rows, notes, drops = findings.record.run, [], 0, 0
     for event in run.events if run else ():
         notes += event.kind == "note"
+        if event.kind == "load_drop" and (drops := drops + 1) > _DROPS:
+            continue
         if event.kind not in _ROUTINE_EVENTS:
             rows.append([f"{event.time:.1f}", f"note {notes}" if event.kind == "note" else event.kind, event.text])
+    if drops > _DROPS:
+        rows.append(["", "load_drop", f"{drops - _DROPS} later drops of load are in the run's events.json."])
     return Sheet(["time (s)", "kind", "event"], rows)
 
 

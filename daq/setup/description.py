@@ -107,11 +107,14 @@ def read_toml(path: str | Path) -> dict[str, Any]:
         if len(data) > MAX_BYTES:
             raise UserError(f"{path}: a description may hold {MAX_BYTES // 10**6} MB at most. Is it the right file?")
         # Text pasted from a document brings no-break spaces, which look like spaces but are not TOML's.
-        return tomllib.loads(re.sub(r"\r\n?", "\n", decode(data, path)).replace("\N{NO-BREAK SPACE}", " "))
+        tables = tomllib.loads(re.sub(r"\r\n?", "\n", decode(data, path)).replace("\N{NO-BREAK SPACE}", " "))
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}. Give the path of a TOML file.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UserError(f'{path}: not valid TOML: {error}. Quantities go in quotes, as in "1500 mm".') from None
+    if not tables:
+        raise UserError(f"{path}: the file is empty. `jointlab init` writes examples to start from.")
+    return tables
 
 
 def _explain(data: Any, mistake: Any) -> str:

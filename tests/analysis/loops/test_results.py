@@ -183,3 +183,9 @@ def test_the_results_are_strict_json(capsys):
     printed = json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
     assert printed["cycles"][0]["energy_ratio"] is None
     assert printed["steps"][-1] == {"number": 9, "cycles": [31, 32]}
+
+
+def test_a_plateau_is_found_away_from_zero_deformation():
+    loop = [(0.04, 100), (0.028, -20), (0.01, -20), (-0.04, -100), (-0.028, 20), (-0.01, 20)]
+    results = of_points([(0, 0), (0.002, 20), (-0.002, -20), (0.002, 20), (0.02, 20), *loop * 4])
+    assert [way.slip for way in results.directions.values()] == pytest.approx([20, -20])

@@ -112,3 +112,14 @@ def test_protocol_command(cli, tmp_path):
     assert too_far.code == 1
     assert "NO" in too_far.out
     assert cli("protocol", "--rig", examples.RIG).code == 2
+
+
+def test_an_empty_file_is_not_taken_for_the_default_protocol(tmp_path):
+    (path := tmp_path / "empty.toml").write_text("# to do\n")
+    with pytest.raises(UserError, match="is empty"):
+        Protocol.choose(path, max_drift=0.04)
+
+
+def test_a_name_is_the_same_however_its_accents_were_typed(tmp_path):
+    (path := tmp_path / "named.toml").write_text('name = "Se\u0301rie"\npeaks = [0.01]', encoding="utf-8")
+    assert Protocol.read(path).name == "S\u00e9rie"
