@@ -84,7 +84,9 @@ def train(
 
 
 def _draw(model: Model, fits: tuple[Fit, ...], path: Path) -> None:
+    from analysis.models.hybrid import Hybrid
+    from analysis.report.passes import passes_figure
     from analysis.report.scores import fit_figure
     from analysis.report.style import save
 
-    save(fit_figure(model.name, fits), path)
+    save(passes_figure(model) if isinstance(model, Hybrid) else fit_figure(model.name, fits), path)

@@ -2,18 +2,14 @@
 
 from matplotlib.figure import Figure
 
-from analysis.models.base import Model
 from analysis.models.hybrid import Hybrid
 from analysis.report.style import BLACK, BLUE, GREY, ORANGE, figure
-from daq.errors import UserError
 
 _ACROSS = 6
 
 
-def passes_figure(model: Model) -> Figure:
+def passes_figure(model: Hybrid) -> Figure:
     """The forward analysis after each pass over the first test, then the error and the unconverged steps."""
-    if not isinstance(model, Hybrid):
-        raise UserError(f"Only the hybrid model is trained in passes, not {model.name}.")
     passes, (rotations, moments), joint = model.learned.passes, model.learned.test, model.learned.seen[0]
     levers, basis = joint.loading.levers(joint.specimen), model.basis
     x = rotations / levers.rotation_per_x
