@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from analysis import for_joint, predict_protocol, train
+from analysis.commands.train import _draw
 from analysis.eurocode.assessment import assess
 from analysis.models.base import Training
 from analysis.models.component import Component
 from analysis.models.component_series import NUMPY, Chain, Elements, Point
 from analysis.models.hybrid_cycle import LoadStep, Rules, Trial, cycle
-from analysis.report.passes import passes_figure
 from daq import Protocol, Specimen, respond
 from daq.cycles import work
 from daq.setup.examples import FIXTURES, SPECIMEN
@@ -92,11 +92,12 @@ def test_the_cases_are_those_of_the_subtraction_oracle():
     assert error(cases.slip[cases.converged], np.array(oracle)[cases.converged]) < 0.02
 
 
-def test_each_pass_is_counted_and_drawn():
+def test_each_pass_is_counted_and_drawn(tmp_path):
     summary = hybrid().summary()
     errors = summary["error_by_pass_percent"]
     assert len(summary["unconverged_steps"]) == 4 and errors[0] > 2 * errors[2] and errors[-1] < 3
-    assert len(passes_figure(hybrid()).axes) == len(errors) + 2
+    _draw(hybrid(), (), tmp_path / "passes.svg")
+    assert (tmp_path / "passes.svg").read_text(encoding="utf-8").count(", pass ") == 4
 
 
 def test_it_predicts_a_design_that_it_has_not_seen_and_says_what_lies_outside():
