@@ -11,7 +11,9 @@ from daq import Run
 from daq.archive.verify import verify
 from tests.analysis.models.test_contract import HISTORY
 
-pytestmark = pytest.mark.parametrize("folder", sorted((Path(__file__).parent / "stored").iterdir()), ids=lambda p: p.name)
+pytestmark = pytest.mark.parametrize(
+    "folder", sorted((Path(__file__).parent / "stored").iterdir()), ids=lambda p: p.name
+)
 
 
 def expected(folder, name):
@@ -29,4 +31,6 @@ def test_a_run_opens_whole(folder, name):
 
 @pytest.mark.parametrize("name", CLASSES)
 def test_a_model_predicts_as_it_did(folder, name):
-    assert load_model(folder / f"{name}.model").predict(HISTORY)[::30] == pytest.approx(expected(folder, name), abs=0.01)
+    assert load_model(folder / f"{name}.model").predict(HISTORY)[::30] == pytest.approx(
+        expected(folder, name), abs=0.01
+    )

@@ -14,8 +14,8 @@ from daq.commands._output import JsonFlag, print_json, progress, remark, say
 from daq.errors import UserError
 
 if TYPE_CHECKING:
-    from analysis.evaluation import Fit
     from analysis.models.base import Model
+    from analysis.scoring import Fit
 
 
 def register(app: typer.Typer) -> None:
@@ -44,10 +44,10 @@ def train(
     An empty y cell is an unmeasured point whose x still moves the state. The component model can also be made from
     --joint alone.
     """
-    from analysis.evaluation import refit, score
     from analysis.models import file, fitting
     from analysis.models.base import Training
     from analysis.models.catalogue import DEFAULT
+    from analysis.scoring import refit, score
 
     name, sources, inputs = (name or DEFAULT).lower(), sources or [], (*(sources or ()), *(joints or ()), rig)
     check_output(out, *inputs)

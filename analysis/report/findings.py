@@ -205,8 +205,8 @@ def model_strengths(results: Results, name: str, predicted: Array) -> list[Stren
 
 
 def _fit(results: Results, model: Model, notes: list[str]) -> Fit:
-    from analysis.evaluation import errors
     from analysis.models.prediction import predict
+    from analysis.scoring import errors
 
     record, trace = results.record, results.found.trace
     history = np.full(len(record), np.nan)

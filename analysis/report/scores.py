@@ -7,11 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from analysis.evaluation import Evaluation, Fit, score
+from analysis.evaluation import Evaluation
 from analysis.learning.travel import at, even_positions, measured_at
 from analysis.models.base import Model
 from analysis.models.prediction import Prediction
 from analysis.report.style import BLACK, BLUE, GREY, ORANGE, SKY, figure
+from analysis.scoring import Fit, score
 
 _ACROSS = 3
 

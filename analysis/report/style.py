@@ -1,6 +1,5 @@
 """The look of every figure, and saving one. Pyplot is never used, so no window opens and no state is shared."""
 
-import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -64,12 +63,3 @@ def save_all(made: Figure, folder: Path, name: str, formats: Sequence[str] = FOR
     for suffix in formats:
         save(made, folder / f"{name}.{suffix}")
         made.set_layout_engine("none")  # the layout is settled, and is half the cost of a drawing
-
-
-def svg(made: Figure) -> str:
-    """The figure as an <svg> element, for a page."""
-    text = io.StringIO()
-    with matplotlib.rc_context(_STYLE):
-        made.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    made.set_layout_engine("none")
-    return text.getvalue()[text.getvalue().index("<svg") :]

@@ -44,7 +44,7 @@ def _strain(record: Record, name: str) -> np.ndarray:
 def _nominal(record: Record, name: str, area: float | None, modulus: float) -> np.ndarray:
     column = _column(record, name)
     if kind_of(column.unit) == "stress":
-        return column.values * factor(column.unit, "MPa")
+        return np.asarray(column.values * factor(column.unit, "MPa"))
     if kind_of(column.unit) != "force":
         return modulus * _strain(record, name)
     if area is None:

@@ -37,16 +37,6 @@ class Tubes:
     def wall(self, member: Member) -> float:
         return self.chord_wall if member == "chord" else self.brace_wall
 
-    @property
-    def brace_area(self) -> float:
-        return math.pi * (self.brace_diameter - self.brace_wall) * self.brace_wall
-
-    @property
-    def brace_modulus(self) -> float:
-        """Elastic section modulus, in mm3."""
-        outside, inside = self.brace_diameter, self.brace_diameter - 2 * self.brace_wall
-        return math.pi * (outside**4 - inside**4) / (32 * outside)
-
 
 @dataclass(frozen=True)
 class YJoint:

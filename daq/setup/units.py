@@ -88,11 +88,6 @@ def kind_of(unit: str) -> str | None:
     return _KIND.get(canonical(unit) or "")
 
 
-def own_unit(kind: str) -> str:
-    """The unit in which the program holds this kind of quantity."""
-    return next(iter(_KINDS[kind]))
-
-
 @cache
 def _registry() -> Any:
     import pint

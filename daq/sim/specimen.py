@@ -77,10 +77,6 @@ class SimulatedSpecimen:
     def load(self) -> float:
         return 1000 * self.moment_face / self._face
 
-    @property
-    def fractured(self) -> bool:
-        return self._intact < 1
-
     def fracture(self) -> None:
         self._intact = _RESIDUAL
 

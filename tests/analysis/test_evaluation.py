@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from analysis.evaluation import errors, evaluate
+from analysis.evaluation import evaluate
 from analysis.models.base import Training
 from analysis.report.scores import scores_figure
+from analysis.scoring import errors
 from daq.errors import UserError
 from tests.analysis.models import bilinear
 from tests.analysis.models.bilinear import Bilinear, cycles, record, through

@@ -39,7 +39,9 @@ def test_a_plain_file_loads_nothing_heavy(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", script, "analyze", path, "--json"], capture_output=True, text=True)
     assert json.loads(done.stdout)["acceptance"][0]["criteria"][0]["verdict"] == "met"
-    assert not {"pint", "daq.setup.description", "pandas", "scipy.signal", "matplotlib", "jax"} & set(done.stderr.split())
+    assert not {"pint", "daq.setup.description", "pandas", "scipy.signal", "matplotlib", "jax"} & set(
+        done.stderr.split()
+    )
 
 
 def test_the_terminal_gets_results_and_verdicts(cli, tmp_path):

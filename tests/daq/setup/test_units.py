@@ -57,6 +57,6 @@ def test_a_millinewton_is_never_a_meganewton():
 
 @given(st.sampled_from(sorted(units._KIND)))
 def test_each_unit_converts_to_its_kind_and_back(unit):
-    own = units.own_unit(units.kind_of(unit))
+    own = next(iter(units._KINDS[units.kind_of(unit)]))
     assert units.canonical(unit) == unit
     assert units.factor(unit, own) * units.factor(own, unit) == pytest.approx(1)
