@@ -44,9 +44,9 @@ def _strain(record: Record, name: str) -> np.ndarray:
 def _nominal(record: Record, name: str, area: float | None, modulus: float) -> np.ndarray:
     column = _column(record, name)
     if kind_of(column.unit) == "stress":
-        return np.asarray(column.values * factor(column.unit, "MPa"))
+        return column.values * factor(column.unit, "MPa")
     if kind_of(column.unit) != "force":
-        return modulus * _strain(record, name)
+        return np.asarray(modulus * _strain(record, name))
     if area is None:
         raise UserError(f"{record.source}: {column.label} is a force. Give the brace's area with --area.")
     return np.asarray(column.values * factor(column.unit, "N") / area)
