@@ -147,8 +147,15 @@ def simulated_designs() -> None:
     print(f"Error on that record, by pass: {model.summary()['error_by_pass_percent']}")
 
     others = [simulated(Specimen.read(SPECIMEN.with_stem(f"flange-plate-{name}"))) for name in ("light", "heavy")]
-    rivals, records = Rivals([example, *others]), list(map(simulated, random_designs(10, seed=7)))
-    heading("Ten simulated designs, trained on the three example specimens; target 5 %, and half of the next two")
+    records = list(map(simulated, random_designs(10, seed=7)))
+    alone = [on(model, record) for record in records]
+    print(f"Ten other designs, trained on that one alone: mean {np.mean(alone):.1f} %, worst {max(alone):.1f} %")
+    for more in (0, 7):
+        heading(f"The ten, trained on the three examples and {more} random others; target 5 %, half of the next two")
+        transfer(Rivals([example, *others, *map(simulated, random_designs(more, seed=1))]), records)
+
+
+def transfer(rivals: Rivals, records: Sequence[Record]) -> None:
     table = np.array([rivals.errors(record) for record in records])
     for record, errors in zip(records, table, strict=True):
         assert record.specimen is not None
@@ -157,8 +164,7 @@ def simulated_designs() -> None:
         missed = errors[0] > min(5.0, errors[1] / 2, errors[2] / 2)
         row(record.source, errors, " ".join(["(outside the trained designs)"] * flagged + ["MISSED"] * bool(missed)))
     row("mean", table.mean(axis=0))
-    alone = [on(model, record) for record in records]
-    print(f"Trained on the first specimen alone: mean {np.mean(alone):.1f} %, worst {max(alone):.1f} %")
+    print(f"{np.sum(table[:, 0] <= 5)} of {len(table)} within 5 %")
 
 
 def measured_joints() -> None:
